@@ -6,7 +6,7 @@ use super::points::Side;
 use super::{Interval, Verdict};
 use crate::order;
 use crate::row::{Basis, Measurement};
-use crate::statistics::Observation;
+use crate::statistics::{Observation, Sorted};
 
 /// The chance that noise makes any point of a comparison look slower.
 const FALSE_ALARMS: f64 = 0.05;
@@ -98,7 +98,7 @@ fn paired(sides: [Side; 2], base: &Measurement, deviations: f64) -> Option<Inter
         let [old, new] = [&old, &new].map(|seen| round_medians(seen, calm_only));
         let usable = old.iter().filter(|&(_, &old)| old > 0.0);
         let ratios = usable.filter_map(|(round, old)| Some(new.get(round)? / old));
-        median_interval(ratios.collect(), deviations)
+        median_interval(&Sorted::new(ratios)?, deviations)
     });
     let ratio = estimates.min_by(|a, b| (a.high - a.low).total_cmp(&(b.high - b.low)))?;
     Some(ratio.map(|ratio| (ratio - 1.0) * base.value))
@@ -106,25 +106,19 @@ fn paired(sides: [Side; 2], base: &Measurement, deviations: f64) -> Option<Inter
 
 fn round_medians(observations: &[Observation], calm_only: bool) -> HashMap<u32, f64> {
     let kept = observations.iter().filter(|seen| !(calm_only && seen.disturbed));
-    let medians = order::group(kept, |seen| seen.round).into_iter().map(|(round, seen)| {
-        (round, sort_for_median(&mut seen.iter().map(|seen| seen.value).collect::<Vec<_>>()))
+    let rounds = order::group(kept, |seen| seen.round).into_iter();
+    let medians = rounds.filter_map(|(round, seen)| {
+        Some((round, Sorted::new(seen.iter().map(|seen| seen.value))?.median()))
     });
     medians.collect()
 }
 
 /// The median, and the interval that a sign test gives it, which assumes no shape of the noise.
-fn median_interval(mut values: Vec<f64>, deviations: f64) -> Option<Interval> {
+fn median_interval(values: &Sorted, deviations: f64) -> Option<Interval> {
     let count = values.len() as f64;
     let outside = (count - deviations * count.sqrt()) / 2.0;
-    if values.is_empty() || outside < 0.0 {
-        return None;
-    }
-    let value = sort_for_median(&mut values);
-    let outside = outside as usize;
-    Some(Interval { low: values[outside], value, high: values[values.len() - 1 - outside] })
-}
-
-fn sort_for_median(values: &mut [f64]) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+    (outside >= 0.0).then(|| {
+        let (low, high) = values.ends_without(outside as usize);
+        Interval { low, value: values.median(), high }
+    })
 }

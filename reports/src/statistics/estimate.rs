@@ -6,7 +6,11 @@ use crate::order::group;
 /// Samples this close to the fastest ones are in the same state, however steady a round is.
 const SAME_STATE: f64 = 0.015;
 
-/// With fewer undisturbed rounds than this, the disturbed ones say how wrong the value may be.
+/// Where slower states were common, a faster one may have been missed by this share.
+const NEXT_STATE: f64 = 0.03;
+
+/// A value needs this many calm rounds that agree, or half as many among twice as many. With fewer,
+/// the other readings say how wrong it may be.
 const ENOUGH_ROUNDS: usize = 6;
 
 /// A value that rests on a few calm rounds among crowded ones is doubted by no more than this.
@@ -25,7 +29,15 @@ const ALL_INTERRUPTED: f64 = 0.1;
 pub struct Reading {
     pub round: u32,
     pub value: f64,
+    /// The harness's own cost, which was taken off.
+    pub harness: f64,
     pub disturbance: Disturbance,
+}
+
+impl Reading {
+    fn gross(&self) -> f64 {
+        self.value + self.harness
+    }
 }
 
 /// In rising order of harm.
@@ -36,6 +48,10 @@ pub enum Disturbance {
     Crowded,
     /// The kernel took the core away, or moved the thread.
     Interrupted,
+}
+
+impl Disturbance {
+    pub const ALL: [Self; 3] = [Self::None, Self::Crowded, Self::Interrupted];
 }
 
 /// What is known of the noise beyond the readings themselves.
@@ -55,6 +71,10 @@ pub struct Estimate {
     pub high: f64,
     /// How many readings the value is the median of.
     pub used: usize,
+    /// The rounds that had undisturbed readings.
+    pub calm_rounds: usize,
+    /// Enough of those agree for the disturbed ones not to matter.
+    pub is_founded: bool,
 }
 
 impl Estimate {
@@ -62,7 +82,14 @@ impl Estimate {
     pub fn exact(readings: &[Reading]) -> Option<Self> {
         let values = sorted(readings)?;
         let (low, high) = (values.quantile(0.0), values.quantile(1.0));
-        Some(Self { value: values.median(), low, high, used: values.len() })
+        Some(Self {
+            value: values.median(),
+            low,
+            high,
+            used: values.len(),
+            calm_rounds: 1,
+            is_founded: true,
+        })
     }
 
     /// For measurements. The samples of one round share its luck, so intervals count rounds.
@@ -73,35 +100,42 @@ impl Estimate {
         let least = *disturbances.get((readings.len() / 8).min(2))?;
         let best = up_to(readings, least);
         let ceiling = if noise.only_adds { fastest_state(&best)? } else { f64::INFINITY };
-        let used: Vec<Reading> = best.iter().copied().filter(|it| it.value <= ceiling).collect();
+        let used: Vec<Reading> = best.iter().copied().filter(|it| it.gross() <= ceiling).collect();
         let value = sorted(&used)?.median();
 
         let rounds = round_medians(&used)?;
         let scatter = (rounds.quantile(0.9) - value).max(value - rounds.quantile(0.1));
         // A rerun may well miss a fast state that was rare, or find a faster one.
-        let rarity = round_medians(&best)?.quantile(0.3) - value;
-        let spread = |readings: &[Reading]| {
-            sorted(readings).map(|all| (all.quantile(0.8) - value).max(value - all.quantile(0.05)))
-        };
+        let all_states = round_medians(&best)?;
+        let next_state = (all_states.quantile(0.6) - value).min(NEXT_STATE * value.abs());
+        let rarity = (all_states.quantile(0.25) - value).max(next_state);
+        let calm_rounds = if least == Disturbance::None { all_states.len() } else { 0 };
+        let is_founded = (calm_rounds >= ENOUGH_ROUNDS && rounds.len() >= ENOUGH_ROUNDS)
+            || (calm_rounds >= 2 * ENOUGH_ROUNDS && rounds.len() >= ENOUGH_ROUNDS / 2);
+        let values = sorted(&best)?;
+        let spread = (values.quantile(0.8) - value).max(value - values.quantile(0.05));
         let doubt = match least {
-            Disturbance::None if rounds.len() >= ENOUGH_ROUNDS => 0.0,
+            Disturbance::None if is_founded => 0.0,
             Disturbance::None => {
-                let with_crowded = spread(&up_to(readings, Disturbance::Crowded))?;
-                spread(&best)?.max(with_crowded.min(FEW_CALM_ROUNDS * value.abs()))
+                // A rerun may find no calm at all.
+                let crowded = sorted(&up_to(readings, Disturbance::Crowded))?.median();
+                spread.max((crowded - value).abs().min(FEW_CALM_ROUNDS * value.abs()))
             }
-            _ => spread(&best)?,
+            _ => spread,
         };
-        let unseen = if least == Disturbance::Interrupted { ALL_INTERRUPTED } else { noise.unseen };
-        let reach = scatter.max(rarity).max(doubt) + unseen * value.abs();
+        let share = if least == Disturbance::Interrupted { ALL_INTERRUPTED } else { noise.unseen };
+        let harness = Sorted::new(used.iter().map(|reading| reading.harness))?.median();
+        let unseen = share * (value.abs() + harness.abs());
+        let reach = scatter.max(rarity).max(doubt) + unseen;
         let low = match least {
-            Disturbance::Crowded if doubt > FEELS_NEIGHBOUR * value && value > 0.0 => {
+            Disturbance::Crowded if doubt > FEELS_NEIGHBOUR * value && value > harness.max(0.0) => {
                 (value - BEYOND_THE_SPREAD * doubt).max(value / 2.0)
             }
             // Fixed work never costs less than nothing, however wide the interval.
-            _ if noise.only_adds => (value - reach).max(value.min(0.0) - scatter),
+            _ if noise.only_adds => (value - reach).max(value.min(0.0) - scatter - unseen),
             _ => value - reach,
         };
-        Some(Self { value, low, high: value + reach, used: used.len() })
+        Some(Self { value, low, high: value + reach, used: used.len(), calm_rounds, is_founded })
     }
 
     /// Whether the interval stays within `share` of the value either way, or within `slack`.
@@ -110,13 +144,14 @@ impl Estimate {
     }
 }
 
-/// The highest value of the fastest state that the readings show.
+/// The highest cost of the fastest state that the readings show. It includes the harness, or else
+/// a slow baseline would pass for a fast state.
 ///
 /// An interrupt can leave a core in a state, such as a scattered cache of decoded instructions, that
 /// slows the same code by a fixed step until the next one. No probe sees that, but the steps are far
 /// larger than the scatter inside a round. Code whose cost varies by itself keeps all its readings.
 fn fastest_state(readings: &[Reading]) -> Option<f64> {
-    let floor = sorted(readings)?.quantile(0.05);
+    let floor = Sorted::new(readings.iter().map(Reading::gross))?.quantile(0.05);
     let neighbours = readings.windows(2).filter(|pair| pair[0].round == pair[1].round);
     let steps = Sorted::new(neighbours.map(|pair| (pair[1].value - pair[0].value).abs()));
     Some(steps.map_or(f64::INFINITY, |steps| {

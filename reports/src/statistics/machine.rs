@@ -10,6 +10,12 @@ const CLOCK_DRIFT: f64 = 0.01;
 /// neighbour that is there for the whole loop nearly doubles it.
 const CROWDING: f64 = 0.02;
 
+/// The changing work of a neighbour spreads the loop's times over more than this share.
+const NEAR_THE_BOTTOM: f64 = 0.08;
+
+/// Only a neighbour's arrival slows the loop by this share.
+const ANOTHER_LEVEL: f64 = 0.4;
+
 /// A multiplication's cycles are learnt from this many samples, so that it is cheap to repeat.
 const LEARNING_SAMPLES: usize = 2000;
 
@@ -20,8 +26,18 @@ pub struct Machine {
     /// hardly slows it; the add chain, at one cycle a step on every core, says which whole number
     /// this is.
     multiply_cycles: f64,
-    /// The window loop's time when nothing else shares the core, if that was ever seen.
-    calm_window: Option<f64>,
+    bottom: Bottom,
+}
+
+/// The window loop's best times.
+#[derive(Clone, Copy, Debug)]
+struct Bottom {
+    window: f64,
+    /// Alone on its core, the loop always takes the same time, so calm readings crowd at the very
+    /// bottom. Where a neighbour never left, the bottom is only the thin end of a wide spread.
+    is_calm: bool,
+    /// A neighbour was seen to come or go, so the bottom is not just a very steady one.
+    is_proven: bool,
 }
 
 impl Machine {
@@ -34,8 +50,8 @@ impl Machine {
         let ratios = some.map(|[loops, _]| f64::from(loops.multiply / loops.add));
         // A neighbour slows the add chain more, so the truth is among the higher ratios.
         let multiply_cycles = Sorted::new(ratios)?.quantile(0.75).round().max(1.0);
-        let calm_window = calm_window(steady().map(|pair| window(pair)).collect());
-        Some(Self { multiply_cycles, calm_window })
+        let bottom = Bottom::of(steady().map(|pair| window(pair)).collect())?;
+        Some(Self { multiply_cycles, bottom })
     }
 
     /// The core's cycles in one tick of the timer, during the sample between these readings.
@@ -50,21 +66,32 @@ impl Machine {
 
     /// Whether the clock held, and the core was the sample's own.
     pub fn is_calm(&self, readings: &[Calibration; 2]) -> bool {
-        is_steady(readings)
-            && self.calm_window.is_some_and(|calm| window(readings) <= calm * (1.0 + CROWDING))
+        let Bottom { window: best, is_calm, .. } = self.bottom;
+        is_steady(readings) && is_calm && window(readings) <= best * (1.0 + CROWDING)
+    }
+
+    /// The window loop's time that a search for a calm core should end at. One that `explores`
+    /// doubts a bottom that is not proven.
+    pub fn window_to_seek(&self, explores: bool) -> f64 {
+        let Bottom { window, is_calm, is_proven } = self.bottom;
+        let is_found = is_calm && (is_proven || !explores);
+        window * if is_found { 1.0 + CROWDING } else { 1.0 - NEAR_THE_BOTTOM }
     }
 }
 
-/// Alone on its core, the window loop always takes the same time, so calm readings crowd at the very
-/// bottom. Where a neighbour never left, the bottom is only the thin end of a wide spread.
-fn calm_window(mut windows: Vec<f64>) -> Option<f64> {
-    // Calm moments may be very few, and yet the odd freak reading must not set the standard.
-    let freaks = (2 + windows.len() / 4000).min(windows.len().checked_sub(1)?);
-    let best = *windows.select_nth_unstable_by(freaks, f64::total_cmp).1;
-    let within =
-        |share: f64| windows.iter().filter(|&&window| window <= best * (1.0 + share)).count();
-    let (at_the_bottom, near_it) = (within(CROWDING), within(4.0 * CROWDING));
-    (3 * at_the_bottom >= 2 * near_it).then_some(best)
+impl Bottom {
+    fn of(mut windows: Vec<f64>) -> Option<Self> {
+        // Calm moments may be very few, and yet the odd freak reading must not set the standard.
+        let freaks = (2 + windows.len() / 4000).min(windows.len().checked_sub(1)?);
+        let best = *windows.select_nth_unstable_by(freaks, f64::total_cmp).1;
+        let within =
+            |share: f64| windows.iter().filter(|&&window| window <= best * (1.0 + share)).count();
+        Some(Self {
+            window: best,
+            is_calm: 3 * within(CROWDING) >= 2 * within(NEAR_THE_BOTTOM),
+            is_proven: windows.len() - within(ANOTHER_LEVEL) > windows.len() / 100 + freaks,
+        })
+    }
 }
 
 fn is_steady([before, after]: &[Calibration; 2]) -> bool {

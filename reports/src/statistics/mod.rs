@@ -3,6 +3,7 @@
 mod estimate;
 mod machine;
 mod sorted;
+mod standing;
 #[cfg(test)]
 mod tests;
 
@@ -11,17 +12,12 @@ use std::collections::BTreeSet;
 use self::estimate::{Disturbance, Estimate, Noise, Reading};
 use self::machine::Machine;
 pub(crate) use self::sorted::Sorted;
+pub use self::standing::Standing;
 use crate::row::{Basis, Measurement, Row};
 use crate::run::{Counts, Flag, Point, Run, Sample, Session, Status};
 
 /// A row is `noisy` when its interval passes this share of its value either way.
 const NOISY: f64 = 0.05;
-
-/// More samples would add little to a point whose interval is within this share either way.
-const SETTLED: f64 = 0.008;
-
-/// The rounds that a settled point has had.
-const SETTLED_ROUNDS: usize = 16;
 
 /// The share by which whole runs differ unseen: in counts, and in time, which follows the clock.
 const UNSEEN_IN_COUNTS: f64 = 0.003;
@@ -44,17 +40,6 @@ pub struct Observation {
     pub value: f64,
     /// Something is known to have disturbed the sample.
     pub disturbed: bool,
-}
-
-/// How well a point is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
-    /// More samples would add little.
-    Settled,
-    /// More samples would narrow its interval.
-    Fair,
-    /// Its row would be `noisy`.
-    Noisy,
 }
 
 /// Judges the samples of one session, knowing how that machine behaved over the whole run.
@@ -136,7 +121,7 @@ impl<'a> Judge<'a> {
 
     /// Every sample of `point` that has a whole count of `metric`.
     pub fn observations(&self, point: &Point, metric: &str) -> Vec<Observation> {
-        let observe = |Reading { round, value, disturbance }| Observation {
+        let observe = |Reading { round, value, disturbance, .. }| Observation {
             round,
             value,
             disturbed: disturbance != Disturbance::None,
@@ -157,24 +142,14 @@ impl<'a> Judge<'a> {
         calls.filter(|cycles| cycles.is_finite()).collect()
     }
 
-    /// What more samples would do for `point`, judged by its cycles where it has them.
-    pub fn standing(&self, point: &Point) -> Standing {
-        let estimate = |metric| self.estimate(point, metric, &self.readings(point, metric));
-        let Some(estimate) = estimate("cycles").or_else(|| estimate("ns")) else {
-            return Standing::Settled;
-        };
-        let rounds = point.samples.chunk_by(|one, next| one.round == next.round).count();
-        if rounds >= SETTLED_ROUNDS && estimate.is_within(SETTLED, slack(point) / 2.0) {
-            Standing::Settled
-        } else if estimate.is_within(NOISY, slack(point)) {
-            Standing::Fair
-        } else {
-            Standing::Noisy
-        }
+    /// The window loop's time, in multiplications, at which a search for a calm core should end.
+    /// One that `explores` looks for a better time than any so far, if there may be one.
+    pub fn window_to_seek(&self, explores: bool) -> Option<f64> {
+        self.machine.map(|machine| machine.window_to_seek(explores))
     }
 
     /// Whether a neighbour shared the core during `sample`, or the clock changed.
-    pub fn is_crowded(&self, sample: &Sample) -> bool {
+    fn is_crowded(&self, sample: &Sample) -> bool {
         self.machine
             .zip(sample.calibration.as_ref())
             .is_some_and(|(machine, loops)| !machine.is_calm(loops))
@@ -241,31 +216,39 @@ impl<'a> Judge<'a> {
         let visits = point
             .samples
             .chunk_by(|one, next| (one.round, one.iterations) == (next.round, next.iterations));
-        visits.filter_map(|visit| self.read_visit(visit, metric)).flatten().collect()
+        visits.flat_map(|visit| self.read_visit(visit, metric)).collect()
     }
 
-    /// The samples of a visit share one figure for the harness's cost. Each one's own baseline may
-    /// have been disturbed, and would then make that sample look fast.
-    fn read_visit(&self, samples: &[Sample], metric: &str) -> Option<Vec<Reading>> {
+    /// The samples of a visit that were disturbed alike share one figure for the harness's cost.
+    /// Each one's own baseline may have been unlucky, and would then make that sample look fast.
+    fn read_visit(&self, samples: &[Sample], metric: &str) -> Vec<Reading> {
         let whole = samples.iter().filter(|sample| lost_counts(sample).is_none());
-        let sources: Vec<_> =
-            whole.filter_map(|sample| Some((sample, self.source(sample, metric)?))).collect();
-        let costs =
-            sources.iter().map(|(sample, source)| source.harness(sample.iterations) * source.scale);
-        let harness = Sorted::new(costs)?.median();
-        let readings = sources.iter().map(|(sample, source)| {
-            let call = source.counts[source.counter] as f64 / f64::from(sample.iterations);
-            let disturbance = if !sample.flags.is_empty() {
-                Disturbance::Interrupted
-            } else if self.is_crowded(sample) {
-                Disturbance::Crowded
-            } else {
-                Disturbance::None
-            };
-            let value = (call * source.scale - harness) / f64::from(sample.units);
-            Reading { round: sample.round, value, disturbance }
+        let sources: Vec<_> = whole
+            .filter_map(|sample| Some((sample, self.source(sample, metric)?)))
+            .map(|(sample, source)| (sample, source, self.disturbance(sample)))
+            .collect();
+        let harness = Disturbance::ALL.map(|kind| {
+            let alike = sources.iter().filter(|&&(_, _, disturbance)| disturbance == kind);
+            let costs = alike.map(|(sample, it, _)| it.harness(sample.iterations) * it.scale);
+            Sorted::new(costs).map(|costs| costs.median())
         });
-        Some(readings.filter(|reading| reading.value.is_finite()).collect())
+        let readings = sources.iter().filter_map(|&(sample, ref source, disturbance)| {
+            let call = source.counts[source.counter] as f64 / f64::from(sample.iterations);
+            let (units, harness) = (f64::from(sample.units), harness[disturbance as usize]?);
+            let value = (call * source.scale - harness) / units;
+            Some(Reading { round: sample.round, value, harness: harness / units, disturbance })
+        });
+        readings.filter(|reading| reading.value.is_finite()).collect()
+    }
+
+    fn disturbance(&self, sample: &Sample) -> Disturbance {
+        if !sample.flags.is_empty() {
+            Disturbance::Interrupted
+        } else if self.is_crowded(sample) {
+            Disturbance::Crowded
+        } else {
+            Disturbance::None
+        }
     }
 
     fn estimate(&self, point: &Point, metric: &str, readings: &[Reading]) -> Option<Estimate> {

@@ -22,6 +22,11 @@ impl Sorted {
         below + (above - below) * place.fract()
     }
 
+    /// The least and the greatest, once `outside` numbers are left out at each end.
+    pub fn ends_without(&self, outside: usize) -> (f64, f64) {
+        (self.0[outside], self.0[self.0.len() - 1 - outside])
+    }
+
     pub fn median(&self) -> f64 {
         self.quantile(0.5)
     }

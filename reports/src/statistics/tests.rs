@@ -125,6 +125,53 @@ fn a_disturbed_baseline_does_not_make_its_sample_fast() {
 }
 
 #[test]
+fn a_calm_sample_does_not_take_the_baseline_of_the_crowded_ones_beside_it() {
+    let mut samples = rounds(10, |round| crowded(round, 4.0, 1.9));
+    for sample in &mut samples {
+        sample.baseline = sample.counts.clone();
+    }
+    for sample in samples.iter_mut().step_by(4) {
+        *sample = timed(sample.round, 0.0, 1.0);
+    }
+    assert_eq!(summary(samples), (0.0, Status::Ok, 30));
+}
+
+#[test]
+fn a_round_with_a_slow_baseline_is_not_the_fastest_state() {
+    let mut samples = rounds(12, |round| timed(round, 0.0, 1.0));
+    samples[..4].iter_mut().flat_map(|it| it.baseline.values_mut()).for_each(|ticks| *ticks *= 2);
+    assert_eq!(summary(samples), (0.0, Status::Ok, 0));
+}
+
+#[test]
+fn a_point_waits_for_calm_rounds_and_longest_if_it_feels_the_neighbour() {
+    let standing = |calm_rounds: u32, step: f64| {
+        let sample = |round| match round < calm_rounds {
+            true => timed(round, 500.0, 1.0),
+            false => crowded(round, 502.0 + step * f64::from(round), 1.8 + round as f32 / 100.0),
+        };
+        let session = session(rounds(30, sample));
+        Judge::new(&session).standing(&session.points[0])
+    };
+    assert_eq!([0, 2].map(|calm| standing(calm, 0.0)), [Standing::Crowded, Standing::Settled]);
+    assert_eq!([0, 2].map(|calm| standing(calm, 10.0)), [Standing::Swamped; 2]);
+    assert_eq!(standing(6, 10.0), Standing::Settled);
+}
+
+#[test]
+fn a_search_doubts_the_best_window_until_a_neighbour_has_come_or_gone() {
+    // Whether the best reading so far would end an ordinary search, and an exploring one.
+    let ends = |factor: fn(u32) -> f32| {
+        let session = session(rounds(20, |round| crowded(round, 500.0, factor(round))));
+        let best = f64::from(factor(0)) * 64.0 / 3.0;
+        [false, true].map(|explores| Judge::new(&session).window_to_seek(explores).unwrap() > best)
+    };
+    assert_eq!(ends(|round| if round < 5 { 1.0 } else { 1.9 }), [true, true]);
+    assert_eq!(ends(|_| 1.9), [true, false]);
+    assert_eq!(ends(|round| 1.8 + round as f32 / 100.0), [false, false]);
+}
+
+#[test]
 fn zero_is_not_noisy_within_a_cycle() {
     assert_eq!(
         summary(rounds(10, |round| timed(round, f64::from(round) / 50.0, 1.0))).1,

@@ -5,6 +5,7 @@
 //! host always come from one release, and nothing here carries a promise between releases.
 #![no_std]
 
+mod cores;
 pub mod frame;
 pub mod mailbox;
 mod midr;
@@ -12,6 +13,7 @@ mod reply;
 mod request;
 pub mod symbols;
 
+pub use cores::{CoreSet, NoCoreList};
 pub use midr::{ARM_CORES, core_name};
 pub use reply::*;
 pub use request::*;

@@ -31,6 +31,11 @@ pub enum Reply {
     Finished(Outcome),
     /// The worker's last words, from a signal, an exception or a panic.
     Fault(Fault),
+    /// The job's [`Search`](crate::Search) is over.
+    Searched {
+        /// How long it took.
+        microseconds: u32,
+    },
 }
 
 /// What a worker can count.

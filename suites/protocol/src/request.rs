@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{List, MAX_EVENTS};
+use crate::{CoreSet, List, MAX_EVENTS};
 
 /// One request. A worker ends when its input closes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,8 +18,6 @@ pub enum Request {
 pub struct Settings {
     /// The cores of `--cpu`, or empty for all that the worker may use.
     pub cores: CoreSet,
-    /// Which of the fastest of those cores to measure on, counting round and round from the last.
-    pub core_turn: u32,
     /// The CPU is emulated, so nothing is gained by waiting, spinning or using huge buffers.
     pub emulated: bool,
     /// List the points of the dense sweep too.
@@ -52,41 +50,6 @@ pub struct Region {
     pub length: u32,
 }
 
-/// A set of core numbers below [`CoreSet::LIMIT`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CoreSet([u64; 16]);
-
-impl CoreSet {
-    /// One more than the highest core number, as in Linux's `cpu_set_t`.
-    pub const LIMIT: u16 = 1024;
-
-    /// Whether `core` is in the set.
-    pub fn contains(&self, core: u16) -> bool {
-        core < Self::LIMIT && self.0[usize::from(core / 64)] >> (core % 64) & 1 == 1
-    }
-
-    /// The cores, in rising order.
-    pub fn iter(self) -> impl DoubleEndedIterator<Item = u16> + Clone {
-        (0..Self::LIMIT).filter(move |&core| self.contains(core))
-    }
-
-    /// Whether the set has no core.
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-impl FromIterator<u16> for CoreSet {
-    /// Numbers from [`CoreSet::LIMIT`] up are left out.
-    fn from_iter<I: IntoIterator<Item = u16>>(cores: I) -> Self {
-        let mut set = Self::default();
-        for core in cores.into_iter().filter(|&core| core < Self::LIMIT) {
-            set.0[usize::from(core / 64)] |= 1 << (core % 64);
-        }
-        set
-    }
-}
-
 /// One visit to one point: set it up, warm it up, sample it and check its answer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -104,6 +67,28 @@ pub struct Job {
     pub cold: bool,
     /// What to count beside cycles and instructions.
     pub events: List<Event, MAX_EVENTS>,
+    /// Where to run under Linux.
+    pub placement: Placement,
+}
+
+/// The core and the stack of a job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Placement {
+    /// The core to begin on, if it is like the worker's first.
+    pub core: Option<u16>,
+    /// Picks one of a few places of the stack within its page, round and round.
+    pub stack_turn: u32,
+    /// Try such cores in turn until one has no neighbour on its sibling thread.
+    pub search: Option<Search>,
+}
+
+/// When the search for a calm core ends.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Search {
+    /// A pass of the window loop takes no longer than this many dependent multiplications.
+    pub window: f32,
+    /// Or this much time has passed.
+    pub microseconds: u32,
 }
 
 /// A hardware event, as `perf_event_attr` names one. Bare metal knows only [`Event::RAW`].

@@ -64,6 +64,12 @@ impl<'suite> Worker<'suite> {
         if let Err(why) = self.meter.begin_job(job) {
             return link::send(&Reply::Finished(Outcome::Skipped(why)));
         }
+        platform::with_stack(job.placement.stack_turn, &mut || self.perform(benchmark, case, job));
+        // SAFETY: buffers live no longer than the `Bench`, which is gone.
+        unsafe { platform::release_buffers() };
+    }
+
+    fn perform(&mut self, benchmark: &Benchmark, case: Case, job: &Job) {
         let sampler = Sampler {
             job,
             meter: &mut self.meter,
@@ -76,7 +82,5 @@ impl<'suite> Worker<'suite> {
             verdict: None,
         };
         Bench::perform(benchmark.function, case, &self.settings, sampler);
-        // SAFETY: buffers live no longer than the `Bench`, which is gone.
-        unsafe { platform::release_buffers() };
     }
 }

@@ -6,10 +6,11 @@ use anyhow::{Context, Result, bail};
 use rustc_build_sysroot::{SysrootBuilder, SysrootConfig};
 use xshell::{Cmd, Shell};
 
-use super::cache::Slot;
+use super::cache::{Slot, key_of};
 use super::environment::command;
 use super::packages::{is_on_path, run_step};
 use super::platform::Triple;
+use super::stamp::{self, Product};
 use super::{cache_dir, progress};
 
 /// Where a toolchain, or conda's package, keeps the sources of the standard library.
@@ -34,7 +35,7 @@ impl Toolchain {
              machine and `crosscycle bench --images DIR` here",
         )?;
         let root = PathBuf::from(root);
-        let about = command(shell, program(&root, "rustc")).arg("-vV").read()?;
+        let about = describe(shell, &program(&root, "rustc"))?;
         let field = |name: &str| {
             let value = about.lines().find_map(|line| line.strip_prefix(name));
             value.with_context(|| format!("`rustc -vV` does not say `{name}`"))
@@ -162,6 +163,16 @@ impl Toolchain {
             .build_from_source(sources)?;
         Ok(())
     }
+}
+
+/// What `rustc -vV` says. It is kept, since loading the compiler takes a tenth of a short run.
+fn describe(shell: &Shell, rustc: &Path) -> Result<String> {
+    let slot = Slot::lock("compilers", &key_of([rustc.as_os_str().as_encoded_bytes()]))?;
+    let kept = stamp::reuse_or_make(&slot, || {
+        let bytes = command(shell, rustc).arg("-vV").read()?.into_bytes();
+        Ok(Product { bytes, inputs: vec![rustc.to_owned()], ..Product::default() })
+    })?;
+    Ok(shell.read_file(kept.path)?)
 }
 
 /// The toolchain's own `name`, so that no rustup override of another folder can swap it.

@@ -64,16 +64,11 @@ impl Crew<'_> {
         Ok(self.posts[post].station.as_mut().expect("it was just started"))
     }
 
-    /// Ends the workers that have worked long enough to be worth replacing. If their core
-    /// `is_crowded`, all of them move on to the next, so that builds still share one.
-    pub fn renew(&mut self, is_crowded: bool) {
+    /// Ends the workers that have worked long enough to be worth replacing.
+    pub fn renew(&mut self) {
         let is_due =
             |station: &mut Station| station.worked > station.start_up * WORK_BEFORE_REPLACEMENT;
-        let retired = self.posts.iter_mut().filter_map(|post| post.station.take_if(is_due)).count();
-        if is_crowded && retired > 0 {
-            self.settings.core_turn += 1;
-            self.dismiss_all();
-        }
+        self.posts.iter_mut().for_each(|post| drop(post.station.take_if(is_due)));
     }
 
     pub fn dismiss_all(&mut self) {

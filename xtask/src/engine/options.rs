@@ -19,7 +19,7 @@ pub struct SamplingOptions {
     #[arg(long, help_heading = "What")]
     pub dense: bool,
     /// The cores that may be used under Linux, such as 2 or 0,2-3 [default: all]
-    #[arg(long, value_name = "LIST", value_parser = parse_cores, help_heading = "Where")]
+    #[arg(long, value_name = "LIST", help_heading = "Where")]
     pub cpu: Option<CoreSet>,
     /// Count an event too, by its portable name or its raw number; repeats
     #[arg(long = "event", value_name = "NAME|0xNN", help_heading = "How")]
@@ -35,22 +35,6 @@ pub struct SamplingOptions {
     pub timeout: Duration,
 }
 
-fn parse_cores(list: &str) -> Result<CoreSet, String> {
-    let core = |text: &str| match text.trim().parse() {
-        Ok(core) if core < CoreSet::LIMIT => Ok(core),
-        _ => Err(format!(
-            "there is no core `{text}`; give numbers below {}, such as 2 or 0,2-3",
-            CoreSet::LIMIT
-        )),
-    };
-    let ranges = list.split(',').map(|item| {
-        let (first, last) = item.split_once('-').unwrap_or((item, item));
-        let range = core(first)?..=core(last)?;
-        if range.is_empty() { Err(format!("the range `{item}` runs backwards")) } else { Ok(range) }
-    });
-    Ok(ranges.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
-}
-
 fn parse_cache(word: &str) -> Result<Cache, &'static str> {
     let named = [Cache::Warm, Cache::Cold]
         .into_iter()
@@ -64,18 +48,5 @@ fn parse_timeout(seconds: &str) -> Result<Duration, String> {
             Ok(Duration::from_secs_f64(seconds))
         }
         _ => Err(format!("give a number of seconds above 0 and up to {MAX_TIMEOUT}")),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn core_lists_read_as_taskset_reads_them() {
-        assert_eq!(parse_cores("5, 0,2-3").unwrap().iter().collect::<Vec<_>>(), [0, 2, 3, 5]);
-        for wrong in ["", "3-1", "1024", "-1", "one"] {
-            assert!(parse_cores(wrong).is_err(), "{wrong}");
-        }
     }
 }

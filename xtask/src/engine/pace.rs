@@ -16,17 +16,26 @@ const SAMPLE_READINGS: f64 = 50.0;
 /// Untimed work, such as refilling an input, can cost far more than the timed call. This bounds it.
 const VISIT_LIMIT: Duration = Duration::from_millis(8);
 
-const SAMPLES_A_VISIT: u32 = 8;
+const SAMPLES_A_VISIT: u32 = 4;
 const MODELLED_WARM_UP: u32 = 3;
 const CALIBRATION_PASSES: u32 = 64;
 
 /// The time that a point may take on average. Points that settle early leave theirs to the others.
 const POINT_BUDGET: Duration = Duration::from_millis(150);
 
-/// A short run goes on for this long while a point is noisy, in the hope that a neighbour leaves.
-const PATIENCE: Duration = Duration::from_millis(1200);
+/// A short run goes on for this long while a point is noisy or crowded.
+const PATIENCE: Duration = Duration::from_millis(800);
 
-/// The same for each of two builds that a gate will compare, until the run has taken its usual time.
+/// And for this long while a neighbour swamps one. Few stay longer without a pause.
+const PATIENCE_WHEN_SWAMPED: Duration = Duration::from_secs(4);
+
+/// The bounds of one search for a calm core. Between them, a round's searches may lengthen the run
+/// by [`SEARCH_SHARE`], so that a long wait stores few useless samples.
+const SHORTEST_SEARCH: Duration = Duration::from_millis(4);
+const LONGEST_SEARCH: Duration = Duration::from_millis(40);
+const SEARCH_SHARE: f64 = 0.05;
+
+/// The time for each of two builds that a gate will compare, until the run has taken its usual time.
 const PAIRED_BUDGET: Duration = Duration::from_millis(800);
 const USUAL_RUN: Duration = Duration::from_secs(50);
 
@@ -82,12 +91,14 @@ impl Budget {
         Self { pace, paired, time, least_rounds, most_rounds }
     }
 
-    /// Whether a point gets another round, `elapsed` into the run.
+    /// Whether a point gets another round, `elapsed` into the run. While `any_is_swamped`, the wait
+    /// for calm serves the crowded points too.
     pub fn allows(
         &self,
         effort: &Effort,
         elapsed: Duration,
-        standing: impl FnOnce() -> Standing,
+        standing: Standing,
+        any_is_swamped: bool,
     ) -> bool {
         /// However slow a point is, it needs a few rounds to have an interval at all.
         const ESSENTIAL_ROUNDS: u32 = 3;
@@ -98,16 +109,20 @@ impl Budget {
         }
         let share = if self.paired { PAIRED_BUDGET } else { POINT_BUDGET * LARGEST_SHARE };
         let has_time = elapsed < self.time && effort.spent < share;
-        if effort.rounds >= self.most_rounds || !has_time && elapsed >= PATIENCE {
+        if effort.rounds >= self.most_rounds {
             return false;
         }
         if has_time && (self.paired || effort.rounds < self.least_rounds) {
             return true;
         }
-        match standing() {
+        match standing {
             Standing::Settled => false,
             Standing::Fair => has_time,
-            Standing::Noisy => true,
+            // Turns on one core give a pair the same neighbour, so it needs no calm.
+            Standing::Crowded | Standing::Swamped if any_is_swamped && !self.paired => {
+                has_time || elapsed < PATIENCE_WHEN_SWAMPED
+            }
+            _ => has_time || elapsed < PATIENCE,
         }
     }
 
@@ -115,6 +130,11 @@ impl Budget {
     pub fn share_used(&self, elapsed: Duration) -> Option<f64> {
         (self.pace == Pace::Shared).then(|| elapsed.div_duration_f64(self.time).min(1.0))
     }
+}
+
+/// How long each of a round's `searches` for a calm core may take, `elapsed` into the run.
+pub fn search_limit(elapsed: Duration, searches: usize) -> Duration {
+    elapsed.mul_f64(SEARCH_SHARE / searches.max(1) as f64).clamp(SHORTEST_SEARCH, LONGEST_SEARCH)
 }
 
 /// What one point has been given so far, and the size of its next job.
@@ -217,4 +237,29 @@ fn calls_for_a_sample(sample: &Sample, description: &Description) -> Option<f64>
     };
     let call = count.unsigned_abs().max(1) as f64 / f64::from(sample.iterations.max(1));
     Some(length.max(reading * SAMPLE_READINGS) / call)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The tenths of a second for which one of three points goes on.
+    fn lasts(standing: Standing, any_is_swamped: bool, paired: bool) -> u64 {
+        let budget = Budget::new(Pace::Shared, 3, paired);
+        let effort = Effort { rounds: 20, ..Effort::new(false, false) };
+        let goes_on = |&tenths: &u64| {
+            budget.allows(&effort, Duration::from_millis(100 * tenths), standing, any_is_swamped)
+        };
+        (0..100).take_while(goes_on).count() as u64
+    }
+
+    #[test]
+    fn only_a_swamped_point_makes_a_run_wait_for_seconds() {
+        use Standing::{Crowded, Fair, Noisy, Settled, Swamped};
+        let all = [Settled, Fair, Noisy, Crowded];
+        assert_eq!(all.map(|standing| lasts(standing, false, false)), [0, 5, 8, 8]);
+        assert_eq!(all.map(|standing| lasts(standing, true, false)), [0, 5, 8, 40]);
+        assert_eq!(lasts(Swamped, true, false), 40);
+        assert_eq!([Settled, Swamped].map(|standing| lasts(standing, true, true)), [24, 24]);
+    }
 }

@@ -33,6 +33,7 @@ pub struct Visit {
     pub facts: Facts,
     pub warnings: Vec<String>,
     pub outcome: Outcome,
+    /// Its time, less the search for a calm core.
     pub took: Duration,
 }
 
@@ -89,10 +90,13 @@ impl Station {
         let began = Instant::now();
         let mut deadline = began + timeout;
         let (mut samples, mut facts, mut warnings) = (Vec::new(), Facts::new(), Vec::new());
-        let mut timings = Vec::new();
+        let (mut timings, mut searched) = (Vec::new(), Duration::ZERO);
         for _ in 0..MAX_REPLIES {
             match self.worker.receive(deadline)? {
                 Reply::Started(_) if samples.is_empty() => deadline = Instant::now() + timeout,
+                Reply::Searched { microseconds } => {
+                    searched = Duration::from_micros(microseconds.into())
+                }
                 Reply::Sample(sample) => {
                     samples.push(sample);
                     timings.push(self.worker.take_timing());
@@ -102,7 +106,7 @@ impl Station {
                 }
                 Reply::Warning(line) => warnings.push(line.to_string()),
                 Reply::Finished(outcome) => {
-                    let took = began.elapsed();
+                    let took = began.elapsed().saturating_sub(searched);
                     self.worked += took;
                     return Ok(Visit { samples, timings, facts, warnings, outcome, took });
                 }

@@ -1,12 +1,10 @@
 //! Each core's own PMU, behind the real arm64 driver of the virtual A72.
 
-use std::time::Instant;
-
 use crosscycle_protocol::{Counter, Event, Job, Reply, Request, Sample, Settings};
-use crosscycle_runners::{Image, Runner, Worker, ssh};
+use crosscycle_runners::{Image, Runner, ssh};
 
 use crate::support::board::VirtualBoard;
-use crate::support::{PATIENCE, matching, value};
+use crate::support::{ask, matching, value};
 
 #[test]
 fn both_cores_of_the_virtual_a72_count_their_own_threads_on_both_rungs() {
@@ -91,15 +89,6 @@ fn events_are_counted_beside_instructions_and_a_refused_one_is_left_out() {
             assert_eq!(net(sample, Counter::Event(0)), None);
         }
     }
-}
-
-fn ask(worker: &mut dyn Worker, request: Request) -> Vec<Reply> {
-    worker.send(&[request]).unwrap();
-    let mut replies = Vec::new();
-    while !matches!(replies.last(), Some(Reply::Described(_) | Reply::Finished(_))) {
-        replies.push(worker.receive(Instant::now() + PATIENCE).unwrap());
-    }
-    replies
 }
 
 fn net(sample: &Sample, wanted: Counter) -> Option<i64> {

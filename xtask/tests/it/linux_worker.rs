@@ -4,10 +4,11 @@ use std::fs::File;
 use std::process::Command;
 use std::time::Instant;
 
-use crosscycle_protocol::{Job, Request, Settings, frame};
+use crosscycle_protocol::{CoreSet, Job, Placement, Reply, Request, Search, Settings, frame};
 use crosscycle_runners::process::Child;
+use crosscycle_runners::{Image, Runner, local};
 
-use crate::support::{PATIENCE, Project, eventually, matching, row};
+use crate::support::{PATIENCE, Project, ask, eventually, matching, row};
 
 fn project() -> Project {
     let project = Project::new();
@@ -71,6 +72,31 @@ fn a_worker_that_spins_with_signals_blocked_ends_with_its_input() {
     assert!(eventually(is_deaf));
     pipe.close_input();
     assert!(worker.wait_until(deadline).is_some());
+}
+
+#[test]
+fn a_search_for_calm_ends_at_its_goal_or_its_limit_and_keeps_to_the_given_cores() {
+    let project = Project::new();
+    project.run("build --target host --out images --suite calibration").exits(0);
+    let mut images = glob::glob(project.path("images/*.elf").to_str().unwrap()).unwrap();
+    let image = Image::open(&images.next().unwrap().unwrap()).unwrap();
+    let mut worker = local::connect().start(&image).unwrap();
+    let settings = Settings { cores: CoreSet::from_iter([0]), ..Settings::default() };
+    ask(&mut *worker, Request::Describe(settings));
+
+    let mut searched = |window, microseconds| {
+        let search = Some(Search { window, microseconds });
+        let placement = Placement { core: Some(1), search, ..Placement::default() };
+        let job = Job { samples: 1, calibration_passes: 64, placement, ..Job::default() };
+        match &ask(&mut *worker, Request::Measure(job))[1..3] {
+            [Reply::Searched { microseconds }, Reply::Sample(sample)] if sample.core == 0 => {
+                *microseconds
+            }
+            other => panic!("{other:?}"),
+        }
+    };
+    assert!(searched(-1.0, 20_000) >= 20_000);
+    assert!(searched(f32::MAX, u32::MAX) < u32::MAX);
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn a_value_out_of_range_is_refused() {
         assert_refused(&project, &format!("--timeout {seconds}"), "seconds above 0");
     }
     assert_refused(&project, "--against HEAD --fail-above nan", "--fail-above");
-    assert_refused(&project, "--cpu 4096", "there is no core `4096`");
+    assert_refused(&project, "--cpu 4096", "there is no such core");
     assert_refused(&project, "--target host --suite calibration --cpu 1000", "1000");
 }
 

@@ -15,6 +15,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use crosscycle_protocol::{Reply, Request};
+use crosscycle_runners::Worker;
+
 /// The longest wait for something that is due. It allows for builds on a busy machine.
 pub const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -159,4 +162,14 @@ pub fn row<'a>(rows: &'a [Row], wanted: &str) -> &'a Row {
 pub fn value(rows: &[Row], wanted: &str) -> f64 {
     let row = row(rows, wanted);
     row["value"].parse().unwrap_or_else(|_| panic!("no value in {row:?}"))
+}
+
+/// All of a worker's replies to `request`.
+pub fn ask(worker: &mut dyn Worker, request: Request) -> Vec<Reply> {
+    worker.send(&[request]).unwrap();
+    let mut replies = Vec::new();
+    while !matches!(replies.last(), Some(Reply::Described(_) | Reply::Finished(_))) {
+        replies.push(worker.receive(Instant::now() + PATIENCE).unwrap());
+    }
+    replies
 }

@@ -28,6 +28,11 @@ pub(crate) fn core_pairs(_settings: &crosscycle_protocol::Settings) -> &'static 
     &[]
 }
 
+/// The stack is where the linker put it, whatever the turn.
+pub(crate) fn with_stack(_turn: u32, work: &mut dyn FnMut()) {
+    work();
+}
+
 /// Runs before anything else, once the start-up code has given us a stack.
 pub(crate) fn start() {
     caches::make_valid();

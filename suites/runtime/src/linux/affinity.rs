@@ -7,9 +7,14 @@ use std::vec::Vec;
 
 use crosscycle_protocol::{CoreSet, Settings, Text, clipped};
 
+use super::counters::Pmu;
 use super::kernel_file;
 
 static CORES: OnceLock<CoreSet> = OnceLock::new();
+static INTERCHANGEABLE: OnceLock<Vec<u16>> = OnceLock::new();
+
+/// More would only make a worker slower to start.
+const MOST_INTERCHANGEABLE: usize = 8;
 
 /// Settles on the cores of `--cpu`, or on all that we inherited. Returns the one to measure on,
 /// with the thread pinned to it.
@@ -25,11 +30,15 @@ pub fn choose(settings: &Settings) -> Result<u16, Text> {
         )));
     }
     CORES.get_or_init(|| cores);
-    // The fastest kind of core, beginning with the last, since interrupts favour the first.
-    let best = cores.iter().map(strength).max();
-    let fastest: Vec<u16> =
-        cores.iter().rev().filter(|&core| Some(strength(core)) == best).collect();
-    let core = fastest[settings.core_turn as usize % fastest.len()];
+    // The last of the fastest kind, since interrupts favour the first.
+    let core = cores.iter().max_by_key(|&core| strength(core)).expect("a thread has some core");
+    if !settings.emulated {
+        let its_kind = kind(core);
+        INTERCHANGEABLE.get_or_init(|| {
+            let near = cores.iter().rev().filter(|&other| other <= core).take(MOST_INTERCHANGEABLE);
+            near.filter(|&other| kind(other) == its_kind).collect()
+        });
+    }
     if !pin(core) {
         return Err(clipped(format_args!("the kernel did not keep the thread on core {core}")));
     }
@@ -39,6 +48,11 @@ pub fn choose(settings: &Settings) -> Result<u16, Text> {
 /// The cores that the worker may use.
 pub fn cores() -> CoreSet {
     *CORES.get_or_init(allowed)
+}
+
+/// The cores on which a point costs what it does on the worker's first, that one included.
+pub fn interchangeable_cores() -> &'static [u16] {
+    INTERCHANGEABLE.get().map_or(&[], Vec::as_slice)
 }
 
 /// Each pair of the worker's cores, the lower first.
@@ -73,15 +87,6 @@ pub fn current_core() -> u16 {
     unsafe { libc::sched_getcpu() as u16 }
 }
 
-/// Reads the kernel's notation for cores, such as `0-3,8`.
-pub fn parse_list(text: &str) -> CoreSet {
-    let range = |part: &str| {
-        let (first, last) = part.split_once('-').unwrap_or((part, part));
-        Some(first.parse().ok()?..=last.parse().ok()?)
-    };
-    text.split(',').filter_map(range).flatten().collect()
-}
-
 /// Writes the kernel's notation for cores.
 pub fn list(cores: CoreSet) -> String {
     let cores: Vec<u16> = cores.iter().collect();
@@ -99,6 +104,13 @@ pub fn core_file(core: u16, name: &str) -> Option<String> {
 
 fn strength(core: u16) -> [Option<u64>; 2] {
     ["cpu_capacity", "cpufreq/cpuinfo_max_freq"].map(|name| core_file(core, name)?.parse().ok())
+}
+
+/// Cores of one kind have the same speed and PMU, and the same way to the worker's buffers.
+fn kind(core: u16) -> impl PartialEq {
+    let last_cache = ["index3", "index2"].map(|it| format!("cache/{it}/shared_cpu_list"));
+    let place = last_cache.iter().find_map(|name| core_file(core, name));
+    (strength(core), Pmu::of(core), place)
 }
 
 /// Sets this thread's cores, and says whether the kernel granted exactly those.
@@ -125,6 +137,10 @@ fn allowed() -> CoreSet {
 mod tests {
     use super::*;
 
+    fn parse_list(text: &str) -> CoreSet {
+        text.parse().unwrap()
+    }
+
     #[test]
     fn a_large_machine_has_all_its_pairs_only_in_a_dense_sweep() {
         assert_eq!(pairs(parse_list("1,4-5"), false), [(1, 4), (1, 5), (4, 5)]);
@@ -134,8 +150,7 @@ mod tests {
     }
 
     #[test]
-    fn lists_of_cores_are_read_and_written_as_the_kernel_does() {
-        assert_eq!(parse_list("0-2,5"), CoreSet::from_iter([0, 1, 2, 5]));
+    fn lists_of_cores_are_written_as_the_kernel_does() {
         assert_eq!(list(parse_list("0-3,8,10-11")), "0-3,8,10-11");
     }
 }

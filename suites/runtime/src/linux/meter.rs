@@ -10,7 +10,7 @@ use crosscycle_protocol::{
 
 use super::clock::Clock;
 use super::counters::{Group, Ladder, Pmu, Reading, Recipe, Rung, System, has_perf_events};
-use super::{affinity, caches, cpu, machine, resource_usage, threads};
+use super::{affinity, caches, cpu, machine, placement, resource_usage, threads};
 use crate::call::Call;
 use crate::link;
 
@@ -34,7 +34,7 @@ pub struct Moment {
 pub struct Meter {
     pub(super) plan: Plan,
     /// The core of a point that has one thread.
-    core: u16,
+    pub(super) core: u16,
     pmu: Option<Pmu>,
     asked_events: Vec<Event>,
     group: Option<Group>,
@@ -97,6 +97,7 @@ impl Meter {
             self.plan.events = events.filter(|&event| self.can_count(event)).collect();
             self.group = open_group(&self.plan, self.pmu.as_ref())?;
         }
+        placement::choose_core(self, job);
         if threads::is_known_to_run_alone(job.point) {
             self.take_core();
         } else {

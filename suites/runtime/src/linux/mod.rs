@@ -10,6 +10,7 @@ mod fault;
 mod machine;
 mod memory;
 mod meter;
+mod placement;
 pub(crate) mod threads;
 
 pub(crate) use affinity::core_pairs;
@@ -18,6 +19,7 @@ pub(crate) use caches::{empty_caches, last_cache_bytes};
 pub(crate) use channel::{flush, read_byte, write};
 pub(crate) use memory::{BUFFER_ALIGNMENT, allocate, release_buffers};
 pub(crate) use meter::Meter;
+pub(crate) use placement::with_stack;
 
 /// Runs before anything else.
 pub(crate) fn start() {

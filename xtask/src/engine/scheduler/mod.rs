@@ -7,16 +7,17 @@ use std::time::{Duration, Instant};
 
 use crosscycle_protocol::{Event, Settings};
 use crosscycle_reports::run::Cache;
-use crosscycle_reports::statistics::Judge;
+use crosscycle_reports::statistics::{Judge, Standing};
 use crosscycle_runners::plugin::Plugin;
 use crosscycle_runners::{Ending, Environment, Runner};
 use indicatif::ProgressBar;
 
+use self::round::{Round, Windows};
 use super::crew::{Crew, Post};
 use super::filter::Filter;
 use super::journal::Journal;
 use super::lane::Lane;
-use super::pace::{Budget, Effort, Pace};
+use super::pace::{self, Budget, Effort, Pace};
 use super::task::Task;
 use super::{translate, unless_usage};
 use crate::console;
@@ -24,6 +25,9 @@ use crate::usage::UsageError;
 
 /// Steps of the progress bar for each shift.
 const PROGRESS_STEPS: u64 = 1000;
+
+/// Judging reads every sample, so it is done only when the run has grown by this factor.
+const REVIEW_GROWTH: f64 = 1.05;
 
 /// What to measure on one target, and how.
 pub struct Sampling<'a> {
@@ -66,6 +70,7 @@ pub fn measure(
         crew: Crew { runner, settings, posts, started: 0 },
         pace: Pace::of(&environment),
         tasks: Vec::new(),
+        core: None,
         shifts_done: 0,
         published: Instant::now(),
         environment,
@@ -90,6 +95,8 @@ struct Scheduler<'a> {
     pace: Pace,
     lanes: &'a mut [Lane],
     tasks: Vec<Task>,
+    /// Where the latest calibrated sample was taken. The next job begins there.
+    core: Option<u16>,
     sampling: &'a Sampling<'a>,
     journal: &'a Journal,
     published: Instant,
@@ -161,34 +168,54 @@ impl Scheduler<'_> {
         let mut groups = self.same_points(first_task);
         let budget = Budget::new(self.pace, self.tasks.len() - first_task, self.sampling.paired);
         let began = Instant::now();
-        for round in 0.. {
-            let samples = self.tasks.iter().flat_map(|task| &task.point.samples);
-            let judge = Judge::learning_from(&self.lanes[0].session, samples);
-            let wants_more = |&task: &usize| {
-                let Task { is_closed, effort, point, .. } = &self.tasks[task];
-                !is_closed && budget.allows(effort, began.elapsed(), || judge.standing(point))
-            };
-            groups.retain(|group| group.iter().any(wants_more));
+        let (mut reviewed, mut windows) = (Duration::ZERO, None);
+        for number in 0.. {
+            let elapsed = began.elapsed();
+            if self.pace != Pace::Shared || elapsed >= reviewed.mul_f64(REVIEW_GROWTH) {
+                windows = self.review(&mut groups, &budget, elapsed);
+                reviewed = elapsed;
+            }
             if groups.is_empty() {
                 break;
             }
-            let tasks = groups.concat();
             if self.pace == Pace::Shared {
-                self.crew.renew(self.was_crowded(&tasks, &judge));
+                self.crew.renew();
             }
-            self.run_round(round, &tasks, || budget.share_used(began.elapsed()))?;
-            // Going first or last must favour no build.
-            groups.iter_mut().for_each(|group| group.rotate_left(1));
-            tasks.into_iter().for_each(|task| self.tasks[task].effort.rounds += 1);
+            let search_limit = pace::search_limit(elapsed, groups.len());
+            let round = Round { number, groups: &groups, windows, search_limit };
+            self.run_round(&round, || budget.share_used(began.elapsed()))?;
+            for group in &mut groups {
+                group.iter().for_each(|&task| self.tasks[task].effort.rounds += 1);
+                // Going first or last must favour no build.
+                group.rotate_left(1);
+            }
         }
         Ok(())
     }
 
-    /// Whether a neighbour shared the core during the latest sample of every one of `tasks`.
-    fn was_crowded(&self, tasks: &[usize], judge: &Judge) -> bool {
-        let latest = tasks.iter().filter_map(|&task| self.tasks[task].point.samples.last());
-        let mut calibrated = latest.filter(|sample| sample.calibration.is_some()).peekable();
-        calibrated.peek().is_some() && calibrated.all(|sample| judge.is_crowded(sample))
+    /// Drops the groups that have had enough, and says what the searches for a calm core seek.
+    fn review(
+        &self,
+        groups: &mut Vec<Vec<usize>>,
+        budget: &Budget,
+        elapsed: Duration,
+    ) -> Option<Windows> {
+        let samples = self.tasks.iter().flat_map(|task| &task.point.samples);
+        let judge = Judge::learning_from(&self.lanes[0].session, samples);
+        let open = groups.iter().flatten().filter(|&&task| !self.tasks[task].is_closed);
+        let standings: HashMap<usize, Standing> =
+            open.map(|&task| (task, judge.standing(&self.tasks[task].point))).collect();
+        let any_is_swamped = standings.values().any(|&standing| standing == Standing::Swamped);
+        let wants_more = |task: &usize| {
+            standings.get(task).is_some_and(|&standing| {
+                budget.allows(&self.tasks[*task].effort, elapsed, standing, any_is_swamped)
+            })
+        };
+        groups.retain(|group| group.iter().any(wants_more));
+        Some(Windows {
+            usual: judge.window_to_seek(false)?,
+            exploring: judge.window_to_seek(true)?,
+        })
     }
 
     /// Groups the tasks that are one point in several lanes, so that they are visited back to back.

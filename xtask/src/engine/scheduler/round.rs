@@ -1,24 +1,45 @@
 //! One round: its jobs go to the workers, and their answers into the tasks.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
-use crosscycle_protocol::{Event, Job, MAX_EVENTS};
+use crosscycle_protocol::{Event, Job, MAX_EVENTS, Placement, Search};
 use crosscycle_reports::run::{Cache, Sample, Status};
 use crosscycle_runners::Ending;
 
 use super::Scheduler;
 use crate::engine::journal::SAVE_INTERVAL;
 use crate::engine::station::Visit;
+use crate::engine::task::Task;
 use crate::engine::{modelling, translate};
 
 /// Jobs in one write, where a round trip is slow.
 const SLOW_LINK_BATCH: usize = 12;
+
+/// What one round visits, and how it looks for a calm core.
+pub struct Round<'a> {
+    pub number: u32,
+    /// The tasks of each point, one for each build.
+    pub groups: &'a [Vec<usize>],
+    /// None until there are calibration readings.
+    pub windows: Option<Windows>,
+    pub search_limit: Duration,
+}
+
+/// The times of the window loop that end a search: most of them, and the round's first.
+#[derive(Clone, Copy)]
+pub struct Windows {
+    pub usual: f64,
+    pub exploring: f64,
+}
 
 /// One job of one round: a task, and which of its passes over the events.
 #[derive(Clone, Copy)]
 struct Turn {
     task: usize,
     pass: usize,
+    /// The time of the window loop to search for.
+    seeks: Option<f64>,
 }
 
 impl<'a> Scheduler<'a> {
@@ -31,17 +52,36 @@ impl<'a> Scheduler<'a> {
         self.sampling.events.chunks(slots).collect()
     }
 
-    /// Visits each of `tasks` in order, once for each of its passes.
+    /// The builds of a point follow the first without a search, so that they share its luck.
+    fn turns(&self, round: &Round) -> VecDeque<Turn> {
+        let mut turns = VecDeque::new();
+        let mut explores = true;
+        for group in round.groups {
+            for (place, &task) in group.iter().enumerate() {
+                let Task { post, point, .. } = &self.tasks[task];
+                let is_calibrated = point.samples.last().is_some_and(|it| it.calibration.is_some());
+                let windows = round.windows.filter(|_| place == 0 && is_calibrated);
+                for pass in 0..self.passes(*post).len() {
+                    let seeks =
+                        windows.map(
+                            |Windows { usual, exploring }| {
+                                if std::mem::take(&mut explores) { exploring } else { usual }
+                            },
+                        );
+                    turns.push_back(Turn { task, pass, seeks });
+                }
+            }
+        }
+        turns
+    }
+
+    /// Visits each task of `round` in order, once for each of its passes.
     pub(super) fn run_round(
         &mut self,
-        round: u32,
-        tasks: &[usize],
+        round: &Round,
         share_used: impl Fn() -> Option<f64>,
     ) -> anyhow::Result<()> {
-        let turns_of = |&task: &usize| {
-            (0..self.passes(self.tasks[task].post).len()).map(move |pass| Turn { task, pass })
-        };
-        let mut turns: VecDeque<Turn> = tasks.iter().flat_map(turns_of).collect();
+        let mut turns = self.turns(round);
         let total = turns.len();
         let batch_size = if self.environment.slow_link { SLOW_LINK_BATCH } else { 1 };
         loop {
@@ -62,9 +102,9 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Returns the turns to take again: those that only sized a job, and those behind a crash.
-    fn run_batch(&mut self, round: u32, batch: &[Turn]) -> anyhow::Result<Vec<Turn>> {
+    fn run_batch(&mut self, round: &Round, batch: &[Turn]) -> anyhow::Result<Vec<Turn>> {
         let post = self.tasks[batch[0].task].post;
-        let jobs: Vec<Job> = batch.iter().map(|&turn| self.job(turn)).collect();
+        let jobs: Vec<Job> = batch.iter().map(|&turn| self.job(round, turn)).collect();
         let submitted = self.crew.station(post)?.submit(jobs.iter().cloned());
         let mut again = Vec::new();
         for (index, (&turn, job)) in batch.iter().zip(&jobs).enumerate() {
@@ -72,7 +112,7 @@ impl<'a> Scheduler<'a> {
             let worker = station.number;
             match submitted.clone().and_then(|()| station.collect(self.sampling.timeout)) {
                 Ok(visit) => {
-                    let origin = Sample { worker, round, ..Sample::default() };
+                    let origin = Sample { worker, round: round.number, ..Sample::default() };
                     again.extend((!self.take_in(turn, job, visit, &origin)).then_some(turn));
                 }
                 Err(ending) => {
@@ -86,9 +126,12 @@ impl<'a> Scheduler<'a> {
         Ok(again)
     }
 
-    fn job(&self, turn: Turn) -> Job {
+    fn job(&self, round: &Round, turn: Turn) -> Job {
         let task = &self.tasks[turn.task];
+        let microseconds = round.search_limit.min(self.sampling.timeout / 4).as_micros() as u32;
+        let search = turn.seeks.map(|window| Search { window: window as f32, microseconds });
         Job {
+            placement: Placement { core: self.core, stack_turn: round.number, search },
             point: task.number,
             cold: self.sampling.cache == Cache::Cold,
             events: self.passes(task.post)[turn.pass].iter().map(|&(_, event)| event).collect(),
@@ -104,6 +147,8 @@ impl<'a> Scheduler<'a> {
         if task.is_closed {
             return true;
         }
+        let calibrated = visit.samples.iter().rfind(|sample| sample.calibration.is_some());
+        self.core = calibrated.map(|sample| sample.core).or(self.core);
         let post = &self.crew.posts[task.post];
         let is_kept = task.effort.learn(self.pace, &post.description, &visit.samples, visit.took);
         for (raw, timing) in visit.samples.iter().zip(&visit.timings).filter(|_| is_kept) {

@@ -6,7 +6,7 @@ use std::vec::Vec;
 use crosscycle_protocol::{CoreSet, Event};
 
 use super::super::cpu::{self, Family};
-use super::super::{affinity, kernel_file};
+use super::super::kernel_file;
 
 const HARDWARE: u32 = 0;
 const HARDWARE_CACHE: u32 = 3;
@@ -59,7 +59,7 @@ impl Pmu {
                 let file = |file| kernel_file(std::format!("{}/{name}/{file}", Self::FOLDER));
                 // Only a core's PMU has this file, but the one of a plain x86 chip lacks it.
                 let cores = match file("cpus") {
-                    Some(list) => affinity::parse_list(&list),
+                    Some(list) => list.parse().unwrap_or_default(),
                     None if name == "cpu" => CoreSet::from_iter([core]),
                     None => return None,
                 };

@@ -1,0 +1,98 @@
+//! Where a job runs: on a core without a neighbour, and with its stack at a known place in a page.
+
+use core::hint::black_box;
+use core::mem::MaybeUninit;
+
+use crosscycle_protocol::{Calibration, Job, Reply, Search};
+
+use super::{Meter, affinity, clock};
+use crate::link;
+use crate::sampler::calibrate;
+
+/// A search stays on a core for this long. Moving takes a tenth of it.
+const STAY_NS: u64 = 300_000;
+
+/// Goes to the job's core, and on to a calm one if the job asks for a search.
+pub fn choose_core(meter: &mut Meter, job: &Job) {
+    let cores = affinity::interchangeable_cores();
+    if let Some(core) = job.placement.core.filter(|core| cores.contains(core)) {
+        meter.core = core;
+    }
+    let Some(Search { window, microseconds }) = job.placement.search else { return };
+    let began = clock::system_ns();
+    let elapsed_ns = || clock::system_ns() - began;
+    let first = meter.core;
+    'search: for &core in cores.iter().cycle().skip_while(|&&core| core != first) {
+        meter.core = core;
+        meter.take_core();
+        let leave_ns = elapsed_ns() + STAY_NS;
+        while elapsed_ns() < leave_ns {
+            let is_calm = calibrate(meter, job.calibration_passes)
+                .is_none_or(|loops| window_in_multiplications(loops) <= window);
+            if is_calm || elapsed_ns() / 1000 >= microseconds.into() {
+                break 'search;
+            }
+        }
+    }
+    link::send(&Reply::Searched { microseconds: (elapsed_ns() / 1000) as u32 });
+}
+
+fn window_in_multiplications(loops: Calibration) -> f32 {
+    let net = |reading: u32| reading.saturating_sub(loops.nothing) as f32;
+    net(loops.window) * Calibration::MULTIPLIES as f32 / net(loops.multiply)
+}
+
+/// Calls `work` with the stack at one of seven places in its page, which `turn` picks.
+///
+/// Vector spills that straddle a line, or share their low address bits with a buffer, can cost a
+/// sixth of the time. The kernel would draw one place for a whole process, and a fixed place would
+/// suit one build and not the next.
+#[inline(never)]
+pub fn with_stack(turn: u32, work: &mut dyn FnMut()) {
+    #[repr(align(4096))]
+    struct PageStart(#[expect(dead_code, reason = "only its place matters")] u8);
+
+    // Steps of 9 lines and 16 bytes give every alignment within a line, all over the page.
+    const STEP: usize = 592;
+    let places = [
+        below::<STEP>,
+        below::<{ 2 * STEP }>,
+        below::<{ 3 * STEP }>,
+        below::<{ 4 * STEP }>,
+        below::<{ 5 * STEP }>,
+        below::<{ 6 * STEP }>,
+        below::<{ 7 * STEP }>,
+    ];
+    let anchor = PageStart(0);
+    places[turn as usize % places.len()](work);
+    black_box(&anchor);
+}
+
+#[inline(never)]
+fn below<const BYTES: usize>(work: &mut dyn FnMut()) {
+    let padding = MaybeUninit::<[u8; BYTES]>::uninit();
+    work();
+    black_box(&padding);
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn place_in_page(turn: u32) -> usize {
+        let mut place = 0;
+        with_stack(turn, &mut || place = core::ptr::from_ref(black_box(&black_box(0_u8))).addr());
+        place % 4096
+    }
+
+    #[test]
+    fn the_turn_alone_decides_the_place_of_the_stack() {
+        let mut deeper = 0;
+        below::<1000>(&mut || deeper = place_in_page(3));
+        assert_eq!(deeper, place_in_page(3));
+        let alignments: BTreeSet<_> = (0..7).map(|turn| place_in_page(turn) % 64 / 16).collect();
+        assert_eq!(alignments.len(), 4);
+    }
+}
