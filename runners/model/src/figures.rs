@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 /// Why cycles passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// A whole word, so that what holds one is copied without padding.
+#[repr(usize)]
 pub enum Cause {
     /// The issue width, or a busy execution unit.
     Issue,

@@ -5,6 +5,7 @@
 //! the order that it first runs, and puts the first byte used of each area of data at a fixed one.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use crate::{Area, Contents};
 
@@ -24,34 +25,47 @@ const CODE_ALIGNMENT: u64 = 64;
 pub struct Addresses {
     /// Each area, and from its first use on, what takes its addresses to modelled ones.
     areas: Vec<(Area, Option<u64>)>,
-    last_area: usize,
+    latest: Mapping,
     code: HashMap<u64, u64>,
     /// The real and the modelled end of the instruction that was placed last.
     code_end: (u64, u64),
 }
 
+/// An area that has been used.
+struct Mapping {
+    range: Range<u64>,
+    shift: u64,
+    contents: Contents,
+}
+
 impl Addresses {
     pub fn new(areas: &[Area]) -> Self {
         let areas = areas.iter().map(|area| (area.clone(), None)).collect();
-        Self { areas, last_area: 0, code: HashMap::new(), code_end: (0, CODE_START) }
+        let latest = Mapping { range: 0..0, shift: 0, contents: Contents::Code };
+        Self { areas, latest, code: HashMap::new(), code_end: (0, CODE_START) }
     }
 
     /// The modelled address of data and what holds it, or nothing for a device.
-    #[inline]
+    #[inline(always)]
     pub fn data(&mut self, address: u64) -> Option<(u64, Contents)> {
-        let holds = |(area, _): &(Area, _)| area.range.contains(&address);
-        if !self.areas.get(self.last_area).is_some_and(holds) {
-            self.last_area = self.areas.iter().position(holds)?;
+        if !self.latest.range.contains(&address) {
+            self.latest = self.enter(address)?;
         }
-        let (area, shift) = &mut self.areas[self.last_area];
+        Some((address.wrapping_add(self.latest.shift), self.latest.contents))
+    }
+
+    #[inline(never)]
+    fn enter(&mut self, address: u64) -> Option<Mapping> {
+        let index = self.areas.iter().position(|(area, _)| area.range.contains(&address))?;
+        let (area, shift) = &mut self.areas[index];
         let shift = *shift.get_or_insert_with(|| {
-            let (number, alignment) = (self.last_area as u64 + 1, area.alignment.max(1));
+            let (number, alignment) = (index as u64 + 1, area.alignment.max(1));
             let kind = if area.contents == Contents::HugePages { HUGE_PAGES } else { 0 };
             let anchor =
                 kind + (number << AREA_SHIFT) + (number * STAGGER).next_multiple_of(alignment);
             anchor.wrapping_sub(address - address % alignment)
         });
-        Some((address.wrapping_add(shift), area.contents))
+        Some(Mapping { range: area.range.clone(), shift, contents: area.contents })
     }
 
     /// The modelled address of an instruction of `size` bytes.

@@ -7,20 +7,50 @@ pub const STEPS: u64 = 12;
 
 const SLOTS: usize = 1024;
 
+/// A time or a duration, as whole slots and the steps beyond them. Each has bits of its own, so
+/// that finding the slot takes no division.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time(u64);
+
+impl Time {
+    const STEP_BITS: u32 = 5;
+
+    #[inline(always)]
+    pub fn of_slots(slots: u64) -> Self {
+        Self(slots << Self::STEP_BITS)
+    }
+
+    pub fn of_steps(steps: u64) -> Self {
+        Self(Self::of_slots(steps / STEPS).0 + steps % STEPS)
+    }
+
+    #[inline(always)]
+    pub fn slot(self) -> u64 {
+        self.0 >> Self::STEP_BITS
+    }
+
+    #[inline(always)]
+    pub fn plus(self, other: Self) -> Self {
+        const WHOLE: u64 = 1 << Time::STEP_BITS;
+        let sum = self.0 + other.0;
+        Self(if sum % WHOLE >= STEPS { sum + WHOLE - STEPS } else { sum })
+    }
+}
+
 /// Instructions arrive in program order but execute out of it, so a later one must be able to take
 /// a gap that earlier ones left. For a unit of the core, a slot is a cycle; for memory, a step is.
 #[derive(Clone)]
 pub struct Calendar {
-    /// A ring. Each entry is the first free step of its slot, counted from the start of time, so
-    /// what an earlier lap left behind is simply too small.
-    next_free: Box<[u64; SLOTS]>,
+    /// A ring. Each entry names its slot as well as the steps taken, so that what an earlier lap
+    /// left behind is known for stale.
+    taken: [Time; SLOTS],
     /// Slots that are known to be full, which saves searching a long queue.
     full: Range<u64>,
 }
 
 impl Default for Calendar {
     fn default() -> Self {
-        Self { next_free: Box::new([0; SLOTS]), full: 0..0 }
+        Self { taken: [Time::default(); SLOTS], full: 0..0 }
     }
 }
 
@@ -28,43 +58,53 @@ impl Calendar {
     /// Takes the first `steps` free steps from the slot `earliest` on, and returns the first's slot.
     #[inline(always)]
     pub fn reserve(&mut self, earliest: u64, steps: u64) -> u64 {
-        let end = self.first_free(earliest) + steps;
-        if end <= (earliest + 1) * STEPS {
-            self.next_free[earliest as usize % SLOTS] = end;
+        let end = self.taken(earliest) + steps;
+        if end <= STEPS {
+            self.take(earliest, end);
             return earliest;
         }
-        self.reserve_steps(earliest * STEPS, steps) / STEPS
+        self.queue(earliest, steps).0
     }
 
     /// The same from the slot that holds the step `earliest`, returning a step.
-    pub fn reserve_steps(&mut self, earliest: u64, mut steps: u64) -> u64 {
-        let mut slot = earliest / STEPS;
+    pub fn reserve_steps(&mut self, earliest: u64, steps: u64) -> u64 {
+        let (slot, step) = self.queue(earliest / STEPS, steps);
+        (slot * STEPS + step).max(earliest)
+    }
+
+    /// Returns the slot and the step in it that were taken first.
+    #[inline(always)]
+    fn queue(&mut self, mut slot: u64, steps: u64) -> (u64, u64) {
         if (self.full.start..=self.full.end).contains(&slot) {
             slot = self.full.end;
         } else {
             self.full.start = slot;
         }
-        let mut first = u64::MAX;
-        loop {
-            let (start, end) = (self.first_free(slot), (slot + 1) * STEPS);
-            let taken = steps.min(end - start);
-            if taken > 0 {
-                self.next_free[slot as usize % SLOTS] = start + taken;
-                first = first.min(start);
-                steps -= taken;
-            }
-            if steps == 0 {
-                self.full.end = slot;
-                return first.max(earliest);
-            }
+        while self.taken(slot) == STEPS {
             slot += 1;
         }
+        let first = (slot, self.taken(slot));
+        let mut end = first.1 + steps;
+        while end > STEPS {
+            self.take(slot, STEPS);
+            slot += 1;
+            end += self.taken(slot);
+            end -= STEPS;
+        }
+        self.take(slot, end);
+        self.full.end = slot;
+        first
     }
 
     #[inline(always)]
-    fn first_free(&self, slot: u64) -> u64 {
-        let used = self.next_free[slot as usize % SLOTS].wrapping_sub(slot * STEPS);
-        slot * STEPS + if used <= STEPS { used } else { 0 }
+    fn taken(&self, slot: u64) -> u64 {
+        let steps = self.taken[slot as usize % SLOTS].0.wrapping_sub(Time::of_slots(slot).0);
+        if steps <= STEPS { steps } else { 0 }
+    }
+
+    #[inline(always)]
+    fn take(&mut self, slot: u64, steps: u64) {
+        self.taken[slot as usize % SLOTS] = Time(Time::of_slots(slot).0 + steps);
     }
 }
 

@@ -37,6 +37,10 @@ pub struct Hierarchy {
     line_shift: u32,
     l1d: Cache,
     l1i: Cache,
+    /// The line of the latest fetch, and the page of the latest access with the cycle of its
+    /// translation. Finding them again would change nothing in their caches.
+    fetched_line: Option<u64>,
+    translated: (Option<u64>, u64),
     l2: Cache,
     first_tlb: Cache,
     second_tlb: Cache,
@@ -64,6 +68,8 @@ impl Hierarchy {
             line_shift: parameters.line.ilog2(),
             l1d: cache(&parameters.l1d),
             l1i: cache(&parameters.l1i),
+            fetched_line: None,
+            translated: (None, 0),
             l2: cache(&parameters.l2),
             first_tlb: Cache::new(tlb.l1_entries, tlb.l1_entries, Replacement::Lru),
             second_tlb: Cache::new(tlb.l2_entries, tlb.l2_ways, Replacement::Lru),
@@ -83,7 +89,7 @@ impl Hierarchy {
         &self.parameters
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn access(&mut self, now: u64, address: u64, bytes: u64, direction: Direction) -> Arrival {
         let mut arrival = Arrival::new(now, Cause::Level1);
         let (mut start, end) = (address, address + bytes);
@@ -98,11 +104,17 @@ impl Hierarchy {
         arrival
     }
 
+    #[inline(always)]
     pub fn fetch(&mut self, now: u64, address: u64) -> Arrival {
         let line = address >> self.line_shift;
-        if self.l1i.find(line).is_some() {
+        if self.fetched_line.replace(line) == Some(line) || self.l1i.find(line).is_some() {
             return Arrival::new(now, Cause::Level1);
         }
+        self.refill_code(now, line)
+    }
+
+    #[inline(never)]
+    fn refill_code(&mut self, now: u64, line: u64) -> Arrival {
         self.events.l1i_refills += 1;
         self.l1i.insert(Entry { key: line, ready: 0, is_dirty: false });
         let arrival = self.demand(now, line);
@@ -124,9 +136,10 @@ impl Hierarchy {
 
     pub fn clear(&mut self) {
         [&mut self.l1d, &mut self.l1i, &mut self.l2].into_iter().for_each(Cache::clear);
+        self.fetched_line = None;
     }
 
-    #[inline]
+    #[inline(always)]
     fn access_line(&mut self, now: u64, line: u64, bytes: u64, direction: Direction) -> Arrival {
         self.events.l1d_accesses += 1;
         let is_store = direction == Direction::Store;
@@ -140,6 +153,7 @@ impl Hierarchy {
         Arrival::new(cycle, self.level(cycle - now))
     }
 
+    #[inline(never)]
     fn refill(&mut self, now: u64, line: u64, is_store: bool, overwrites: bool) -> Arrival {
         self.events.l1d_refills += 1;
         let buffer = self.choose_fill_buffer(now);
@@ -260,15 +274,17 @@ impl Hierarchy {
     }
 
     /// The cycle in which the translation of `address` is known.
-    #[inline]
+    #[inline(always)]
     fn translate(&mut self, now: u64, address: u64) -> u64 {
         let page = (address >> self.page_shift(address)) | (address & HUGE_PAGES);
-        match self.first_tlb.find(page) {
-            Some(entry) => entry.ready.max(now),
-            None => self.refill_tlb(now, page),
+        if self.translated.0 != Some(page) {
+            let held = self.first_tlb.find(page).map(|entry| entry.ready);
+            self.translated = (Some(page), held.unwrap_or_else(|| self.refill_tlb(now, page)));
         }
+        self.translated.1.max(now)
     }
 
+    #[inline(never)]
     fn refill_tlb(&mut self, now: u64, page: u64) -> u64 {
         self.events.dtlb_refills += 1;
         let parameters::Tlb { l2_latency, walk_latency, table_entry, .. } = self.parameters.tlb;

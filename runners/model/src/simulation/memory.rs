@@ -1,5 +1,7 @@
 //! The memory system as the core sees it: what answers at each address, and stores under way.
 
+use std::ops::Range;
+
 use super::addresses::Addresses;
 use super::flash::Flash;
 use super::hierarchy::{Arrival, Direction, Hierarchy};
@@ -84,7 +86,7 @@ impl Memory {
     }
 
     /// Fetches the code at a modelled address.
-    #[inline]
+    #[inline(always)]
     pub fn fetch(&mut self, now: u64, address: u64) -> Arrival {
         match (&mut self.flash, &mut self.hierarchy) {
             (Some(flash), _) if flash.holds_image() => {
@@ -109,8 +111,22 @@ impl Memory {
         purpose: Purpose,
         code_shift: u64,
     ) -> Arrival {
+        let place = self.addresses.data(access.address);
+        self.reach(now, access, place, purpose, code_shift)
+    }
+
+    /// The same for an access whose `place` is known.
+    #[inline(always)]
+    fn reach(
+        &mut self,
+        now: u64,
+        access: &Access,
+        place: Option<(u64, Contents)>,
+        purpose: Purpose,
+        code_shift: u64,
+    ) -> Arrival {
         let Access { bytes, direction, .. } = *access;
-        let Some((mut address, contents)) = self.addresses.data(access.address) else {
+        let Some((mut address, contents)) = place else {
             let latency =
                 self.hierarchy.as_ref().map_or(0, |held| held.parameters().device_latency);
             return Arrival::new(now + u64::from(latency), Cause::Memory);
@@ -136,7 +152,7 @@ impl Memory {
 
     /// Times an access that issues at `now`. The instruction is held up until the arrival, and
     /// then takes its `latency`.
-    #[inline]
+    #[inline(never)]
     pub fn time(
         &mut self,
         now: u64,
@@ -145,15 +161,17 @@ impl Memory {
         purpose: Purpose,
         code_shift: u64,
     ) -> Arrival {
-        let arrival = self.touch(now, access, purpose, code_shift);
+        let place = self.addresses.data(access.address);
+        let arrival = self.reach(now, access, place, purpose, code_shift);
+        let bytes = place.map_or(0..0, |(start, _)| start..start + access.bytes);
         match (purpose, access.direction) {
             (Purpose::Data, Direction::Load) => {
-                let forwarded = self.forward(access, None).saturating_sub(latency);
+                let forwarded = self.forward(bytes, None).saturating_sub(latency);
                 arrival.or_later(Arrival::new(forwarded, Cause::Level1))
             }
             (Purpose::Prefetch, _) => Arrival::new(now, Cause::Level1),
             (Purpose::Data, Direction::Store) => {
-                self.forward(access, Some(now + self.store_to_load));
+                self.forward(bytes, Some(now + self.store_to_load));
                 self.buffer(now, arrival)
             }
             (Purpose::Flush, _) => self.buffer(now, arrival),
@@ -174,10 +192,8 @@ impl Memory {
     }
 
     /// Returns when the latest stores to these bytes can be read, and records a new store's time.
-    #[inline]
-    fn forward(&mut self, access: &Access, stored: Option<u64>) -> u64 {
-        let Some((start, _)) = self.addresses.data(access.address) else { return 0 };
-        let end = start + access.bytes;
+    #[inline(always)]
+    fn forward(&mut self, Range { start, end }: Range<u64>, stored: Option<u64>) -> u64 {
         let mut latest = 0;
         for word in start / 4..end.div_ceil(4) {
             let (from, to) = (start.saturating_sub(word * 4), (end - word * 4).min(4));

@@ -132,7 +132,7 @@ impl Model {
     pub fn end_region(&mut self) -> Figures {
         self.finish_block(None);
         self.is_timed = false;
-        let mut figures = self.pipeline.figures;
+        let mut figures = self.pipeline.figures();
         figures.events += self.memory.set_timed(false);
         figures
     }
@@ -169,19 +169,7 @@ impl Model {
         let operations = &placed.operations[..executed];
 
         if self.is_timed {
-            let mut accesses = self.accesses.as_slice();
-            for operation in operations {
-                let is_own = |access: &Access| access.instruction == operation.address;
-                if operation.is_plain && !accesses.first().is_some_and(is_own) {
-                    self.pipeline.compute(operation, &mut self.memory);
-                } else {
-                    let count = accesses.iter().take_while(|access| is_own(access)).count();
-                    let (own, rest) = accesses.split_at(count);
-                    self.pipeline.execute(operation, own, &mut self.memory);
-                    accesses = rest;
-                }
-            }
-            self.pipeline.figures.events.instructions += executed as u64;
+            self.pipeline.run(operations, &self.accesses, &mut self.memory);
         } else if let Some(first) = operations.first() {
             for &address in &placed.fetches {
                 self.memory.fetch(0, address);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::calendar;
+use super::calendar::{self, Time};
 use super::memory::Purpose;
 use super::scoreboard::{self, ByRole, Results, Sources};
 use crate::Class;
@@ -15,8 +15,7 @@ pub const STEPS_PER_CYCLE: u64 = calendar::STEPS;
 pub struct Operation {
     pub class: Class,
     pub purpose: Purpose,
-    /// It is classified, and neither a barrier nor a load or store that advances its address.
-    pub is_plain: bool,
+    pub shortcut: Option<Shortcut>,
     pub sources: Sources,
     pub results: Results,
     /// The sources of its address, and the register that it advances.
@@ -24,8 +23,9 @@ pub struct Operation {
     pub latencies: ByRole,
     /// The number of each unit that it takes, and for how many steps.
     pub units: Box<[(usize, u64)]>,
-    /// The steps by which it holds up the next instruction.
+    /// How long it holds up the next instruction, in both forms.
     pub issue_steps: u64,
+    pub issue_time: Time,
     /// Whether it waits for earlier instructions on in-order units.
     pub is_ordered: bool,
     /// The bytes that one pass through the units moves.
@@ -34,6 +34,12 @@ pub struct Operation {
     pub modelled_address: u64,
     /// Whether the front end must fetch before it: it starts a block or a line.
     pub needs_fetch: bool,
+}
+
+/// The one unit of an operation that only computes, from and into the usual few registers.
+pub struct Shortcut {
+    pub unit: usize,
+    pub steps: u64,
 }
 
 /// The names of a core's units. A unit's number is its place here.
@@ -57,24 +63,42 @@ impl Operation {
         let address = sources.clone().filter(|&(_, role)| role == Role::Address);
         let is_special = matches!(class, Class::Unclassified | Class::Barrier | Class::Synchronize);
         let slot = STEPS_PER_CYCLE / u64::from(core.width);
+        let issue_steps = slot.max(u64::from(timing.blocks) * STEPS_PER_CYCLE);
+        let units: Box<[_]> = taken.collect();
+        let sources = scoreboard::sources(sources);
+        let results = scoreboard::results(instruction.results.iter().copied());
+        let is_plain = !is_special && instruction.advances.is_none();
+        let shortcut = match *units {
+            [(unit, steps)] if is_plain && sources.is_usual() && results.is_usual() => {
+                Some(Shortcut { unit, steps })
+            }
+            _ => None,
+        };
         Self {
             class,
             purpose: Purpose::Data,
-            is_plain: !is_special && instruction.advances.is_none(),
-            sources: scoreboard::sources(sources),
-            results: scoreboard::results(instruction.results.iter().copied()),
+            shortcut,
+            sources,
+            results,
             advances: instruction.advances.map(|base| {
                 (scoreboard::sources(address), scoreboard::results([base].into_iter()))
             }),
             latencies: latencies.map(|latency| latency.unwrap_or(timing.latency).into()),
-            units: taken.collect(),
-            issue_steps: slot.max(u64::from(timing.blocks) * STEPS_PER_CYCLE),
+            units,
+            issue_steps,
+            issue_time: Time::of_steps(issue_steps),
             is_ordered: core.in_order_units.iter().any(|unit| timing.units.contains_key(unit)),
             bytes: timing.bytes.map_or(u64::MAX, u64::from),
             address: 0,
             modelled_address: 0,
             needs_fetch: false,
         }
+    }
+
+    /// When its results can be used, if its latency runs from `start`.
+    #[inline(always)]
+    pub fn ready(&self, start: u64) -> ByRole {
+        self.latencies.map(|cycles| start + cycles)
     }
 
     /// What takes its address to its modelled address.

@@ -1,10 +1,10 @@
 //! The core. One pass over the executed instructions works out when each enters the pipeline,
 //! issues and retires, from the times of the instructions before it.
 
-use super::calendar::Calendar;
+use super::calendar::{Calendar, Time};
 use super::hierarchy::{Arrival, Direction};
 use super::memory::{Access, Memory};
-use super::operation::{Operation, STEPS_PER_CYCLE};
+use super::operation::{Operation, STEPS_PER_CYCLE, Shortcut};
 use super::scoreboard::Scoreboard;
 use crate::decode::Role;
 use crate::parameters::LARGEST_WINDOW;
@@ -15,205 +15,286 @@ const REST: u64 = 1 << 32;
 
 pub struct Pipeline {
     is_in_order: bool,
+    /// The cycle in which the region began.
+    began: u64,
     mispredict: u64,
     taken_interval: u64,
-    window: usize,
-    scoreboard: Scoreboard,
-    units: Vec<Calendar>,
-    /// When the next instruction enters, in steps.
-    front: u64,
-    /// A ring of the cycles in which the latest instructions retire.
-    retirements: [u64; LARGEST_WINDOW],
-    /// Counts the instructions.
-    entered: usize,
-    /// When the latest instruction issued to an in-order unit.
-    ordered_issue: u64,
     /// When the latest taken branch's target entered.
     last_jump: u64,
+    flow: Flow,
+    tables: Tables,
+}
+
+/// What every instruction changes. A block works on a copy, which can stay in registers.
+#[derive(Clone, Copy)]
+struct Flow {
+    /// When the next instruction enters.
+    front: Time,
+    /// Counts the instructions.
+    entered: usize,
     /// When the latest instruction had its result.
     completed: u64,
     retired: u64,
-    /// Why the front end last stood still, and for how long, until an instruction is charged.
-    bubble: (Cause, u64),
     /// Steps that instructions took to enter, until cycles are charged to them.
     issue_steps: u64,
-    pub figures: Figures,
+}
+
+struct Tables {
+    window: usize,
+    scoreboard: Scoreboard,
+    units: Vec<Calendar>,
+    /// A ring of the cycles in which the latest instructions retire.
+    retirements: [u64; LARGEST_WINDOW],
+    /// The earliest cycle of issue: 0 for most units, and the latest such issue for in-order ones.
+    ordered_issue: [u64; 2],
+    /// Why the front end last stood still, and for how long, until an instruction is charged.
+    bubble: (Cause, u64),
+    figures: Figures,
+}
+
+/// The pipeline while it runs one block.
+struct Pass<'a, const IN_ORDER: bool> {
+    flow: Flow,
+    tables: &'a mut Tables,
+    memory: &'a mut Memory,
 }
 
 impl Pipeline {
     pub fn new(parameters: &Parameters, units: usize) -> Self {
         Self {
             is_in_order: parameters.core.window.is_none(),
+            began: 0,
             mispredict: parameters.branches.mispredict.into(),
             taken_interval: parameters.branches.taken_interval.into(),
-            window: parameters.core.window.unwrap_or(1) as usize,
-            scoreboard: Scoreboard::new(),
-            units: vec![Calendar::default(); units],
-            front: 0,
-            retirements: [0; LARGEST_WINDOW],
-            entered: 0,
-            ordered_issue: 0,
             last_jump: 0,
-            completed: 0,
-            retired: 0,
-            bubble: (Cause::Issue, 0),
-            issue_steps: 0,
-            figures: Figures::default(),
+            flow: Flow {
+                front: Time::default(),
+                entered: 0,
+                completed: 0,
+                retired: 0,
+                issue_steps: 0,
+            },
+            tables: Tables {
+                window: parameters.core.window.unwrap_or(1) as usize,
+                scoreboard: Scoreboard::new(),
+                units: vec![Calendar::default(); units],
+                retirements: [0; LARGEST_WINDOW],
+                ordered_issue: [0; 2],
+                bubble: (Cause::Issue, 0),
+                figures: Figures::default(),
+            },
         }
     }
 
     /// Starts a region with an idle core.
     pub fn begin(&mut self) {
-        self.retired = (self.retired + REST).next_multiple_of(REST);
-        self.front = self.retired * STEPS_PER_CYCLE;
-        (self.bubble.1, self.issue_steps) = (0, 0);
-        self.figures = Figures::default();
+        let retired = (self.flow.retired + REST).next_multiple_of(REST);
+        let front = Time::of_slots(retired);
+        self.began = retired;
+        self.flow = Flow { front, retired, issue_steps: 0, ..self.flow };
+        (self.tables.bubble.1, self.tables.figures) = (0, Figures::default());
     }
 
-    /// Runs a plain operation that has no accesses, as most are.
-    #[inline(always)]
-    pub fn compute(&mut self, operation: &Operation, memory: &mut Memory) {
-        let entered = self.enter(operation, memory);
-        let (issued, cause) = self.issue(operation, entered, 1);
-        self.complete(operation, issued);
-        self.retire(operation, cause);
+    /// What the region has cost so far.
+    pub fn figures(&self) -> Figures {
+        // The issue slots' cycles are those that nothing was charged with.
+        let mut figures = self.tables.figures;
+        figures.breakdown[Cause::Issue as usize] +=
+            self.flow.retired - self.began - figures.cycles();
+        figures
     }
 
-    /// Runs any operation.
-    pub fn execute(&mut self, operation: &Operation, accesses: &[Access], memory: &mut Memory) {
-        let entered = self.enter(operation, memory);
-        let bytes: u64 = accesses.iter().map(|access| access.bytes).sum();
-        let passes = if bytes <= operation.bytes { 1 } else { bytes.div_ceil(operation.bytes) };
-        let (issued, mut cause) = self.issue(operation, entered, passes);
-        if let Some((address, base)) = &operation.advances {
-            self.scoreboard.write(base, [self.scoreboard.ready(address).max(entered) + 1; 4]);
-        }
-
-        let latency = operation.latencies[Role::Operand as usize];
-        let mut arrival = Arrival::new(issued, Cause::Level1);
-        for access in accesses {
-            let (purpose, shift) = (operation.purpose, operation.code_shift());
-            arrival = arrival.or_later(memory.time(issued, latency, access, purpose, shift));
-            if cause == Cause::Dependencies && access.direction == Direction::Load {
-                cause = Cause::Level1;
-            }
-        }
-        let is_barrier = matches!(operation.class, Class::Barrier | Class::Synchronize);
-        if is_barrier {
-            arrival = Arrival::new(issued.max(self.retired), Cause::Issue);
-        }
-        if operation.class == Class::Barrier {
-            arrival = arrival.or_later(memory.drained());
-        }
-
-        let longest_unit = || operation.units.iter().map(|&(_, steps)| steps).max().unwrap_or(0);
-        let further_passes = if passes > 1 { longest_unit() * (passes - 1) } else { 0 };
-        self.complete(operation, arrival.cycle + further_passes / STEPS_PER_CYCLE);
-        if is_barrier {
-            self.front = self.completed * STEPS_PER_CYCLE;
-        }
-        if arrival.cycle > issued {
-            self.charge(arrival.cause, arrival.cycle - issued - arrival.translation);
-            self.charge(Cause::Tlb, arrival.translation);
-        }
-        self.figures.events.unclassified += u64::from(operation.class == Class::Unclassified);
-        self.retire(operation, cause);
+    /// Runs the operations of a block, which made `accesses`.
+    #[inline]
+    pub fn run(&mut self, operations: &[Operation], accesses: &[Access], memory: &mut Memory) {
+        let (flow, tables) = (self.flow, &mut self.tables);
+        tables.figures.events.instructions += operations.len() as u64;
+        self.flow = match self.is_in_order {
+            true => Pass::<true> { flow, tables, memory }.run(operations, accesses),
+            false => Pass::<false> { flow, tables, memory }.run(operations, accesses),
+        };
     }
 
     /// Follows the branch that was executed last.
     #[inline]
     pub fn branch(&mut self, is_taken: bool, was_foreseen: bool) {
-        self.figures.events.branches += 1;
+        let Self { flow, tables, .. } = self;
+        tables.figures.events.branches += 1;
         if !was_foreseen {
-            self.figures.events.branch_misses += 1;
-            self.hold_front(self.completed + self.mispredict, Cause::Branches);
+            tables.figures.events.branch_misses += 1;
+            tables.hold(&mut flow.front, flow.completed + self.mispredict, Cause::Branches);
         }
         if is_taken {
-            self.hold_front(self.last_jump + self.taken_interval, Cause::Branches);
-            self.last_jump = self.front / STEPS_PER_CYCLE;
+            tables.hold(&mut flow.front, self.last_jump + self.taken_interval, Cause::Branches);
+            self.last_jump = flow.front.slot();
         }
     }
+}
 
-    #[inline]
-    fn hold_front(&mut self, until: u64, cause: Cause) {
-        let now = self.front / STEPS_PER_CYCLE;
+impl Tables {
+    #[inline(always)]
+    fn hold(&mut self, front: &mut Time, until: u64, cause: Cause) {
+        let now = front.slot();
         if until > now {
-            self.front = until * STEPS_PER_CYCLE;
+            *front = Time::of_slots(until);
             // Of two bubbles in a row, the longer names the cause.
             let (earlier_cause, earlier) = self.bubble;
             let cause = if earlier > until - now { earlier_cause } else { cause };
             self.bubble = (cause, earlier + until - now);
         }
     }
+}
+
+impl<const IN_ORDER: bool> Pass<'_, IN_ORDER> {
+    #[inline(always)]
+    fn run(mut self, operations: &[Operation], mut accesses: &[Access]) -> Flow {
+        let next_owner =
+            |accesses: &[Access]| accesses.first().map_or(u64::MAX, |it| it.instruction);
+        let mut owner = next_owner(accesses);
+        for operation in operations {
+            match &operation.shortcut {
+                Some(shortcut) if owner != operation.address => self.compute(operation, shortcut),
+                _ => {
+                    let is_own = |access: &&Access| access.instruction == operation.address;
+                    let (own, rest) = accesses.split_at(accesses.iter().take_while(is_own).count());
+                    self.execute(operation, own);
+                    (accesses, owner) = (rest, next_owner(rest));
+                }
+            }
+        }
+        self.flow
+    }
+
+    /// Runs an operation that has a shortcut and no accesses, as most do.
+    #[inline(always)]
+    fn compute(&mut self, operation: &Operation, shortcut: &Shortcut) {
+        let entered = self.enter(operation);
+        let operands = self.tables.scoreboard.usual_ready(&operation.sources);
+        let earliest = self.order(operation, entered.max(operands));
+        let issued = self.tables.units[shortcut.unit].reserve(earliest, shortcut.steps);
+        let cause = self.issued(operation, entered, operands, issued);
+        self.tables.scoreboard.write_usual(&operation.results, operation.ready(issued));
+        self.complete(operation, issued);
+        self.retire(operation, cause);
+    }
+
+    /// Runs any operation.
+    #[inline(always)]
+    fn execute(&mut self, operation: &Operation, accesses: &[Access]) {
+        let entered = self.enter(operation);
+        let bytes: u64 = accesses.iter().map(|access| access.bytes).sum();
+        let passes = if bytes <= operation.bytes { 1 } else { bytes.div_ceil(operation.bytes) };
+        let operands = self.tables.scoreboard.ready(&operation.sources);
+        let mut issued = self.order(operation, entered.max(operands));
+        for &(unit, steps) in &operation.units {
+            issued = self.tables.units[unit].reserve(issued, steps * passes);
+        }
+        let mut cause = self.issued(operation, entered, operands, issued);
+        if let Some((address, base)) = &operation.advances {
+            let scoreboard = &mut self.tables.scoreboard;
+            scoreboard.write(base, [scoreboard.ready(address).max(entered) + 1; 4]);
+        }
+
+        let latency = operation.latencies[Role::Operand as usize];
+        let mut arrival = Arrival::new(issued, Cause::Level1);
+        for access in accesses {
+            let (purpose, shift) = (operation.purpose, operation.code_shift());
+            arrival = arrival.or_later(self.memory.time(issued, latency, access, purpose, shift));
+            if cause == Cause::Dependencies && access.direction == Direction::Load {
+                cause = Cause::Level1;
+            }
+        }
+        let is_barrier = matches!(operation.class, Class::Barrier | Class::Synchronize);
+        if is_barrier {
+            arrival = Arrival::new(issued.max(self.flow.retired), Cause::Issue);
+            if operation.class == Class::Barrier {
+                arrival = arrival.or_later(self.memory.drained());
+            }
+        }
+
+        let longest_unit = || operation.units.iter().map(|&(_, steps)| steps).max().unwrap_or(0);
+        let further = if passes > 1 { longest_unit() * (passes - 1) / STEPS_PER_CYCLE } else { 0 };
+        self.tables.scoreboard.write(&operation.results, operation.ready(arrival.cycle + further));
+        self.complete(operation, arrival.cycle + further);
+        if is_barrier {
+            self.flow.front = Time::of_slots(self.flow.completed);
+        }
+        if arrival.cycle > issued {
+            self.charge(arrival.cause, arrival.cycle - issued - arrival.translation);
+            self.charge(Cause::Tlb, arrival.translation);
+        }
+        self.tables.figures.events.unclassified +=
+            u64::from(operation.class == Class::Unclassified);
+        self.retire(operation, cause);
+    }
 
     /// The cycle in which an operation enters the pipeline.
     #[inline(always)]
-    fn enter(&mut self, operation: &Operation, memory: &mut Memory) -> u64 {
+    fn enter(&mut self, operation: &Operation) -> u64 {
+        let Self { flow, tables, memory } = self;
         if operation.needs_fetch {
-            let fetched = memory.fetch(self.front / STEPS_PER_CYCLE, operation.modelled_address);
-            self.hold_front(fetched.cycle, fetched.cause);
+            let fetched = memory.fetch(flow.front.slot(), operation.modelled_address);
+            tables.hold(&mut flow.front, fetched.cycle, fetched.cause);
         }
-        if !self.is_in_order {
-            let oldest = self.entered.wrapping_sub(self.window);
-            self.front =
-                self.front.max(self.retirements[oldest % LARGEST_WINDOW] * STEPS_PER_CYCLE);
+        if !IN_ORDER {
+            let oldest = flow.entered.wrapping_sub(tables.window) % LARGEST_WINDOW;
+            flow.front = flow.front.max(Time::of_slots(tables.retirements[oldest]));
         }
-        self.front / STEPS_PER_CYCLE
+        flow.front.slot()
     }
 
-    /// Takes an operation's units `passes` times. Returns its cycle of issue, and what decided it.
+    /// The first cycle from `ready` on in which earlier operations let this one issue.
     #[inline(always)]
-    fn issue(&mut self, operation: &Operation, entered: u64, passes: u64) -> (u64, Cause) {
-        let operands = self.scoreboard.ready(&operation.sources);
-        let mut cycle = entered.max(operands);
+    fn order(&self, operation: &Operation, ready: u64) -> u64 {
+        ready.max(self.tables.ordered_issue[usize::from(operation.is_ordered)])
+    }
+
+    /// Notes an operation's cycle of issue, and says what decided it.
+    #[inline(always)]
+    fn issued(&mut self, operation: &Operation, entered: u64, operands: u64, cycle: u64) -> Cause {
         if operation.is_ordered {
-            cycle = cycle.max(self.ordered_issue);
-        }
-        for &(unit, steps) in &operation.units {
-            cycle = self.units[unit].reserve(cycle, steps * passes);
-        }
-        if operation.is_ordered {
-            self.ordered_issue = cycle;
+            self.tables.ordered_issue[1] = cycle;
         }
         let waited_for_operands = (operands > entered) & (operands == cycle);
-        (cycle, if waited_for_operands { Cause::Dependencies } else { Cause::Issue })
+        if waited_for_operands { Cause::Dependencies } else { Cause::Issue }
     }
 
-    /// Writes the results of an operation whose latency runs from `start`.
+    /// Moves on from an operation whose latency runs from `start`.
     #[inline(always)]
     fn complete(&mut self, operation: &Operation, start: u64) {
-        self.scoreboard.write(&operation.results, operation.latencies.map(|cycles| start + cycles));
-        self.completed = start + operation.latencies[Role::Operand as usize];
+        let flow = &mut self.flow;
+        flow.completed = start + operation.latencies[Role::Operand as usize];
         // A predicted branch does not hold up what follows it, even in order.
-        if self.is_in_order && operation.class != Class::Branch {
-            self.front = self.front.max(start * STEPS_PER_CYCLE);
+        if IN_ORDER && operation.class != Class::Branch {
+            flow.front = flow.front.max(Time::of_slots(start));
         }
-        self.front += operation.issue_steps;
+        flow.front = flow.front.plus(operation.issue_time);
     }
 
     /// Retires the operation that just completed. The cycles by which it moves the end of the
     /// region go first to the front end, then to the issue slots used, and the rest to `cause`.
     #[inline(always)]
     fn retire(&mut self, operation: &Operation, cause: Cause) {
-        self.issue_steps += operation.issue_steps;
-        if self.completed > self.retired {
-            if self.bubble.1 > 0 {
-                let cycles = std::mem::take(&mut self.bubble.1);
-                self.charge(self.bubble.0, cycles);
+        self.flow.issue_steps += operation.issue_steps;
+        if self.flow.completed > self.flow.retired {
+            if self.tables.bubble.1 > 0 {
+                let cycles = std::mem::take(&mut self.tables.bubble.1);
+                self.charge(self.tables.bubble.0, cycles);
             }
-            self.charge(Cause::Issue, self.issue_steps / STEPS_PER_CYCLE);
-            self.issue_steps %= STEPS_PER_CYCLE;
-            self.charge(cause, u64::MAX);
+            let Flow { completed, retired, issue_steps, .. } = self.flow;
+            let rest = (completed - retired).saturating_sub(issue_steps / STEPS_PER_CYCLE);
+            self.tables.figures.breakdown[cause as usize] += rest;
+            (self.flow.retired, self.flow.issue_steps) = (completed, issue_steps % STEPS_PER_CYCLE);
         }
-        self.retirements[self.entered % LARGEST_WINDOW] = self.retired;
-        self.entered += 1;
+        self.tables.retirements[self.flow.entered % LARGEST_WINDOW] = self.flow.retired;
+        self.flow.entered += 1;
     }
 
     /// Moves retirement towards the latest completion, by at most `cycles`.
     #[inline(always)]
     fn charge(&mut self, cause: Cause, cycles: u64) {
-        let cycles = cycles.min(self.completed.saturating_sub(self.retired));
-        self.figures.breakdown[cause as usize] += cycles;
-        self.retired += cycles;
+        let cycles = cycles.min(self.flow.completed.saturating_sub(self.flow.retired));
+        self.tables.figures.breakdown[cause as usize] += cycles;
+        self.flow.retired += cycles;
     }
 }

@@ -25,10 +25,9 @@ impl<T: Copy, const N: usize> Padded<T, N> {
         Self { first: [(); N].map(|()| items.next().unwrap_or(padding)), rest: items.collect() }
     }
 
-    #[inline(always)]
-    fn for_each(&self, mut visit: impl FnMut(T)) {
-        self.first.into_iter().for_each(&mut visit);
-        self.rest.iter().copied().for_each(visit);
+    /// Whether it has no more than `N` items.
+    pub fn is_usual(&self) -> bool {
+        self.rest.is_empty()
     }
 }
 
@@ -56,14 +55,35 @@ impl Scoreboard {
     /// The cycle in which the last of `sources` is ready.
     #[inline(always)]
     pub fn ready(&self, sources: &Sources) -> u64 {
-        let mut latest = 0;
-        let places = self.0.as_flattened();
-        sources.for_each(|place| latest = latest.max(places[usize::from(place) % (ROWS * ROLES)]));
-        latest
+        self.latest(&sources.rest, self.usual_ready(sources))
+    }
+
+    /// The same where they are the usual few.
+    #[inline(always)]
+    pub fn usual_ready(&self, sources: &Sources) -> u64 {
+        self.latest(&sources.first, 0)
     }
 
     #[inline(always)]
     pub fn write(&mut self, results: &Results, ready: ByRole) {
-        results.for_each(|register| self.0[usize::from(register) % ROWS] = ready);
+        self.write_usual(results, ready);
+        self.set(&results.rest, ready);
+    }
+
+    /// The same where they are the usual few.
+    #[inline(always)]
+    pub fn write_usual(&mut self, results: &Results, ready: ByRole) {
+        self.set(&results.first, ready);
+    }
+
+    #[inline(always)]
+    fn latest(&self, places: &[u16], least: u64) -> u64 {
+        let ready = |place: u16| self.0.as_flattened()[usize::from(place) % (ROWS * ROLES)];
+        places.iter().fold(least, |latest, &place| latest.max(ready(place)))
+    }
+
+    #[inline(always)]
+    fn set(&mut self, registers: &[Register], ready: ByRole) {
+        registers.iter().for_each(|&register| self.0[usize::from(register) % ROWS] = ready);
     }
 }
