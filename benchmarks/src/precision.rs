@@ -64,8 +64,9 @@ pub fn run(crosscycle: &Crosscycle, options: &Options) -> Result<()> {
     ];
     all.retain(|(_, runs)| !runs.is_empty());
     println!("{}", side_by_side(&all));
-    println!("{}", intervals([("alone", &ours), ("busy process", &crowded)])?);
-    println!("{}", goals(crosscycle, &all)?);
+    let conditions = [("alone", &ours[..]), ("busy process", &crowded[..])];
+    println!("{}", intervals(&conditions)?);
+    println!("{}", goals(crosscycle, &all, &conditions)?);
     Ok(())
 }
 
@@ -133,7 +134,36 @@ fn side_by_side(all: &[(&str, Vec<Outcome>)]) -> Table {
     table
 }
 
-fn intervals(conditions: [(&str, &[Ours]); 2]) -> Result<Table> {
+/// How honest one workload's intervals were over all runs.
+struct Honesty {
+    /// How many hold the median of all runs.
+    holding: usize,
+    /// The wider side of each, in percent of its value.
+    width: Spread,
+    noisy: usize,
+}
+
+impl Honesty {
+    fn of(runs: &[Ours], workload: usize) -> Result<Self> {
+        let rows = || runs.iter().map(|run| &run.rows[workload]);
+        let figures = rows().map(|row| Some((row.rerun_low?, row.value?, row.rerun_high?)));
+        let figures: Vec<_> = figures.collect::<Option<_>>().context("a row has no interval")?;
+        let median = Spread::of(figures.iter().map(|&(_, value, _)| value)).median;
+        let widths = figures
+            .iter()
+            .map(|&(low, value, high)| 100.0 * (value - low).max(high - value) / value);
+        Ok(Self {
+            holding: figures
+                .iter()
+                .filter(|(low, _, high)| (low..=high).contains(&&median))
+                .count(),
+            width: Spread::of(widths),
+            noisy: rows().filter(|row| row.status == "noisy").count(),
+        })
+    }
+}
+
+fn intervals(conditions: &[(&str, &[Ours])]) -> Result<Table> {
     let mut table = Table::new(&[
         "Workload",
         "Condition",
@@ -143,24 +173,11 @@ fn intervals(conditions: [(&str, &[Ours]); 2]) -> Result<Table> {
     ]);
     for (workload, name) in WORKLOADS.iter().enumerate() {
         for (condition, runs) in conditions {
-            let rows: Vec<&Row> = runs.iter().map(|run| &run.rows[workload]).collect();
-            let figures =
-                rows.iter().map(|row| Some((row.rerun_low?, row.value?, row.rerun_high?)));
-            let figures: Vec<_> =
-                figures.collect::<Option<_>>().context("a row has no interval")?;
-            let median = Spread::of(figures.iter().map(|&(_, value, _)| value)).median;
-            let holding =
-                figures.iter().filter(|&&(low, _, high)| (low..=high).contains(&median)).count();
-            let width = Spread::of(
-                figures
-                    .iter()
-                    .map(|&(low, value, high)| 100.0 * (value - low).max(high - value) / value),
-            );
-            let noisy = rows.iter().filter(|row| row.status == "noisy").count();
-            let of_all = |count| format!("{count} of {}", rows.len());
+            let Honesty { holding, width, noisy } = Honesty::of(runs, workload)?;
+            let of_all = |count| format!("{count} of {}", runs.len());
             table.row([
                 name.to_string(),
-                condition.to_owned(),
+                condition.to_string(),
                 of_all(holding),
                 width.to_string(),
                 of_all(noisy),
@@ -170,7 +187,11 @@ fn intervals(conditions: [(&str, &[Ours]); 2]) -> Result<Table> {
     Ok(table)
 }
 
-fn goals(crosscycle: &Crosscycle, all: &[(&str, Vec<Outcome>)]) -> Result<Table> {
+fn goals(
+    crosscycle: &Crosscycle,
+    all: &[(&str, Vec<Outcome>)],
+    conditions: &[(&str, &[Ours])],
+) -> Result<Table> {
     let (ours, peers) = (&all[0].1, &all[2..]);
     let mut table = Table::new(&["Goal", "Figure", "Result"]);
     let mut goal = |what: &str, figure: f64, limit: f64| {
@@ -194,6 +215,16 @@ fn goals(crosscycle: &Crosscycle, all: &[(&str, Vec<Outcome>)]) -> Result<Table>
             );
         }
     }
+    let (mut astray, mut widths) = (Vec::new(), Vec::new());
+    for workload in 0..WORKLOADS.len() {
+        for (_, runs) in conditions {
+            let Honesty { holding, width, .. } = Honesty::of(runs, workload)?;
+            astray.push((runs.len() - holding) as f64 / runs.len() as f64);
+            widths.extend((workload < TRUE_CYCLES.len()).then_some(width.most));
+        }
+    }
+    goal("Share of intervals without the median, at worst", Spread::of(astray).most, 0.1);
+    goal("A chain's widest interval, % either way", Spread::of(widths).most, 1.0);
     goal("Seconds a point", seconds_a_point(ours), 0.2);
     if let Some((_, criterion)) = peers.first() {
         goal("Time over criterion's", seconds_a_point(ours) / seconds_a_point(criterion), 0.02);
