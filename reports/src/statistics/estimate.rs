@@ -13,7 +13,9 @@ const NEXT_STATE: f64 = 0.03;
 /// the other readings say how wrong it may be.
 const ENOUGH_ROUNDS: usize = 6;
 
-/// A value that rests on a few calm rounds among crowded ones is doubted by no more than this.
+/// A neighbour may have brushed a few calm rounds among crowded ones. Their value is doubted by this
+/// share of the neighbour's whole effect, and by no more than [`FEW_CALM_ROUNDS`].
+const BRUSHED: f64 = 0.2;
 const FEW_CALM_ROUNDS: f64 = 0.06;
 
 /// Code whose crowded samples spread by more than this share feels its neighbour. Alone it may be
@@ -61,6 +63,8 @@ pub struct Noise {
     pub unseen: f64,
     /// It can only add to the value, as it does to the time of fixed work.
     pub only_adds: bool,
+    /// The share that even a chain of additions lost, where a neighbour never left.
+    pub drag: f64,
 }
 
 /// A value, and its interval.
@@ -117,9 +121,8 @@ impl Estimate {
         let doubt = match least {
             Disturbance::None if is_founded => 0.0,
             Disturbance::None => {
-                // A rerun may find no calm at all.
                 let crowded = sorted(&up_to(readings, Disturbance::Crowded))?.median();
-                spread.max((crowded - value).abs().min(FEW_CALM_ROUNDS * value.abs()))
+                spread.max((BRUSHED * (crowded - value).abs()).min(FEW_CALM_ROUNDS * value.abs()))
             }
             _ => spread,
         };
@@ -127,13 +130,15 @@ impl Estimate {
         let harness = Sorted::new(used.iter().map(|reading| reading.harness))?.median();
         let unseen = share * (value.abs() + harness.abs());
         let reach = scatter.max(rarity).max(doubt) + unseen;
+        let drag = if least == Disturbance::None { 0.0 } else { noise.drag * value.abs() };
+        let below = reach.max(scatter + drag);
         let low = match least {
             Disturbance::Crowded if doubt > FEELS_NEIGHBOUR * value && value > harness.max(0.0) => {
                 (value - BEYOND_THE_SPREAD * doubt).max(value / 2.0)
             }
             // Fixed work never costs less than nothing, however wide the interval.
-            _ if noise.only_adds => (value - reach).max(value.min(0.0) - scatter - unseen),
-            _ => value - reach,
+            _ if noise.only_adds => (value - below).max(value.min(0.0) - scatter - unseen),
+            _ => value - below,
         };
         Some(Self { value, low, high: value + reach, used: used.len(), calm_rounds, is_founded })
     }

@@ -6,12 +6,18 @@ use crate::run::{Calibration, Sample};
 /// The clock may differ this much before and after a sample. More means an interrupt or a step.
 const CLOCK_DRIFT: f64 = 0.01;
 
-/// The window loop may be this much slower than at its best before a neighbour is assumed. A
-/// neighbour that is there for the whole loop nearly doubles it.
+/// The window loop may be this much slower than it usually is alone before a neighbour is assumed.
+/// A neighbour that is there for the whole loop nearly doubles it.
 const CROWDING: f64 = 0.02;
 
 /// The changing work of a neighbour spreads the loop's times over more than this share.
 const NEAR_THE_BOTTOM: f64 = 0.08;
+
+/// Alone, the loop's times stay within this share of the best.
+const AT_THE_BOTTOM: f64 = 0.04;
+
+/// An addition can't take less than a cycle, so a clock reading that says so by this share is wrong.
+const TOO_FAST: f64 = 0.05;
 
 /// Only a neighbour's arrival slows the loop by this share.
 const ANOTHER_LEVEL: f64 = 0.4;
@@ -26,14 +32,17 @@ pub struct Machine {
     /// hardly slows it; the add chain, at one cycle a step on every core, says which whole number
     /// this is.
     multiply_cycles: f64,
+    /// The share by which the add chain was usually slowed.
+    drag: f64,
     bottom: Bottom,
 }
 
 /// The window loop's best times.
 #[derive(Clone, Copy, Debug)]
 struct Bottom {
+    /// The usual one among them.
     window: f64,
-    /// Alone on its core, the loop always takes the same time, so calm readings crowd at the very
+    /// Alone on its core, the loop takes much the same time, so calm readings crowd at the very
     /// bottom. Where a neighbour never left, the bottom is only the thin end of a wide spread.
     is_calm: bool,
     /// A neighbour was seen to come or go, so the bottom is not just a very steady one.
@@ -47,11 +56,19 @@ impl Machine {
             samples.filter_map(|sample| sample.calibration.as_ref()).collect();
         let steady = || readings.iter().filter(|pair| is_steady(pair));
         let some = steady().step_by(readings.len() / LEARNING_SAMPLES + 1);
-        let ratios = some.map(|[loops, _]| f64::from(loops.multiply / loops.add));
+        let ratios = Sorted::new(some.map(|[loops, _]| ratio(loops)))?;
         // A neighbour slows the add chain more, so the truth is among the higher ratios.
-        let multiply_cycles = Sorted::new(ratios)?.quantile(0.75).round().max(1.0);
-        let bottom = Bottom::of(steady().map(|pair| window(pair)).collect())?;
-        Some(Self { multiply_cycles, bottom })
+        let multiply_cycles = ratios.quantile(0.75).round().max(1.0);
+        let highest_ratio = ratios.quantile(0.75).max(multiply_cycles) * (1.0 + TOO_FAST);
+        let credible = steady().filter(|[loops, _]| ratio(loops) <= highest_ratio);
+        let bottom = Bottom::of(credible.map(|pair| window(pair)).collect())?;
+        let drag = (1.0 - ratios.median() / multiply_cycles).max(0.0);
+        Some(Self { multiply_cycles, drag, bottom })
+    }
+
+    /// The share of its time that even a chain of additions usually lost to a neighbour.
+    pub fn drag(&self) -> f64 {
+        self.drag
     }
 
     /// The core's cycles in one tick of the timer, during the sample between these readings.
@@ -66,8 +83,8 @@ impl Machine {
 
     /// Whether the clock held, and the core was the sample's own.
     pub fn is_calm(&self, readings: &[Calibration; 2]) -> bool {
-        let Bottom { window: best, is_calm, .. } = self.bottom;
-        is_steady(readings) && is_calm && window(readings) <= best * (1.0 + CROWDING)
+        let Bottom { window: usual, is_calm, .. } = self.bottom;
+        is_steady(readings) && is_calm && window(readings) <= usual * (1.0 + CROWDING)
     }
 
     /// The window loop's time that a search for a calm core should end at. One that `explores`
@@ -85,13 +102,20 @@ impl Bottom {
         let freaks = (2 + windows.len() / 4000).min(windows.len().checked_sub(1)?);
         let best = *windows.select_nth_unstable_by(freaks, f64::total_cmp).1;
         let within =
-            |share: f64| windows.iter().filter(|&&window| window <= best * (1.0 + share)).count();
+            |share: f64| windows.iter().copied().filter(move |&it| it <= best * (1.0 + share));
+        let bottom = Sorted::new(within(AT_THE_BOTTOM))?;
+        let other_levels = windows.len() - within(ANOTHER_LEVEL).count();
         Some(Self {
-            window: best,
-            is_calm: 3 * within(CROWDING) >= 2 * within(NEAR_THE_BOTTOM),
-            is_proven: windows.len() - within(ANOTHER_LEVEL) > windows.len() / 100 + freaks,
+            window: bottom.median(),
+            is_calm: 4 * bottom.len() >= 3 * within(NEAR_THE_BOTTOM).count(),
+            is_proven: other_levels > windows.len() / 100 + freaks,
         })
     }
+}
+
+/// A multiplication's time in additions.
+fn ratio(loops: &Calibration) -> f64 {
+    f64::from(loops.multiply / loops.add)
 }
 
 fn is_steady([before, after]: &[Calibration; 2]) -> bool {

@@ -263,7 +263,8 @@ impl<'a> Judge<'a> {
             "instructions" => (0.0, false),
             _ => (UNSEEN_IN_COUNTS, false),
         };
-        Estimate::measured(readings, Noise { unseen, only_adds })
+        let drag = self.machine.filter(|_| only_adds).map_or(0.0, |machine| machine.drag());
+        Estimate::measured(readings, Noise { unseen, only_adds, drag })
     }
 
     /// The figures of one metric, and whether they are noisy.

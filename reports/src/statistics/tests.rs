@@ -99,6 +99,35 @@ fn a_neighbour_that_never_leaves_is_noticed_by_the_code_that_feels_it() {
 }
 
 #[test]
+fn calm_readings_may_spread_by_three_percent() {
+    let sample = |round| match round < 30 {
+        true => crowded(round, 500.0, 1.0 + (round as f32 / 30.0).sqrt() * 0.03),
+        false => crowded(round, 800.0, 1.9),
+    };
+    assert_eq!(summary(rounds(60, sample)), (500.0, Status::Ok, 120));
+}
+
+#[test]
+fn slowed_clock_readings_do_not_set_the_standard_for_calm() {
+    let mut samples = rounds(20, |round| timed(round, 500.0, 1.0));
+    for sample in &mut samples[..4] {
+        sample.calibration.iter_mut().flatten().for_each(|loops| loops.multiply *= 1.3);
+    }
+    assert_eq!(summary(samples).0, 500.0);
+}
+
+#[test]
+fn without_calm_the_interval_reaches_down_by_what_the_add_chain_lost() {
+    let sample = |round| {
+        let mut sample = crowded(round, 510.0, 1.8 + round as f32 / 100.0);
+        sample.calibration.iter_mut().flatten().for_each(|loops| loops.add *= 1.021);
+        sample
+    };
+    let figures = rows(&session(rounds(20, sample))).remove(0).measurement.unwrap();
+    assert_eq!([figures.rerun_low, figures.rerun_high].map(f64::ceil), [500.0, 512.0]);
+}
+
+#[test]
 fn the_fastest_state_is_the_value_and_its_rarity_widens_the_interval() {
     let fast_every = |period: u32| {
         rounds(60, |round| timed(round, if round % period == 0 { 500.0 } else { 600.0 }, 1.0))
