@@ -23,6 +23,10 @@ const FEW_CALM_ROUNDS: f64 = 0.06;
 const FEELS_NEIGHBOUR: f64 = 0.03;
 const BEYOND_THE_SPREAD: f64 = 5.0;
 
+/// A steady neighbour's short pauses show only in the fastest hundredth of the readings. So does the
+/// scatter of the clock, so only this share of the distance counts as spread.
+const GLIMPSED: f64 = 1.0 / 3.0;
+
 /// Where the kernel took the core in every sample, the value is known no better than this.
 const ALL_INTERRUPTED: f64 = 0.1;
 
@@ -111,7 +115,7 @@ impl Estimate {
         let scatter = (rounds.quantile(0.9) - value).max(value - rounds.quantile(0.1));
         // A rerun may well miss a fast state that was rare, or find a faster one.
         let all_states = round_medians(&best)?;
-        let next_state = (all_states.quantile(0.6) - value).min(NEXT_STATE * value.abs());
+        let next_state = (all_states.quantile(0.75) - value).min(NEXT_STATE * value.abs());
         let rarity = (all_states.quantile(0.25) - value).max(next_state);
         let calm_rounds = if least == Disturbance::None { all_states.len() } else { 0 };
         let is_founded = (calm_rounds >= ENOUGH_ROUNDS && rounds.len() >= ENOUGH_ROUNDS)
@@ -124,7 +128,7 @@ impl Estimate {
                 let crowded = sorted(&up_to(readings, Disturbance::Crowded))?.median();
                 spread.max((BRUSHED * (crowded - value).abs()).min(FEW_CALM_ROUNDS * value.abs()))
             }
-            _ => spread,
+            _ => spread.max(GLIMPSED * (value - values.quantile(0.01))),
         };
         let share = if least == Disturbance::Interrupted { ALL_INTERRUPTED } else { noise.unseen };
         let harness = Sorted::new(used.iter().map(|reading| reading.harness))?.median();

@@ -99,6 +99,17 @@ fn a_neighbour_that_never_leaves_is_noticed_by_the_code_that_feels_it() {
 }
 
 #[test]
+fn a_steady_neighbour_is_noticed_by_its_rare_pauses() {
+    let mut samples = rounds(50, |round| crowded(round, 800.0, 1.8 + round as f32 / 200.0));
+    for sample in samples.iter_mut().step_by(50) {
+        sample.counts = timed(sample.round, 550.0, 1.0).counts;
+    }
+    let row = rows(&session(samples)).remove(0);
+    assert_eq!(row.status, Status::Noisy);
+    assert!(row.measurement.unwrap().rerun_low < 550.0);
+}
+
+#[test]
 fn calm_readings_may_spread_by_three_percent() {
     let sample = |round| match round < 30 {
         true => crowded(round, 500.0, 1.0 + (round as f32 / 30.0).sqrt() * 0.03),

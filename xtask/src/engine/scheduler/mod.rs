@@ -165,16 +165,17 @@ impl Scheduler<'_> {
 
     /// Visits the tasks from `first_task` on, round after round, until each has had enough.
     fn run_rounds(&mut self, first_task: usize) -> anyhow::Result<()> {
-        let mut groups = self.same_points(first_task);
+        let mut all_groups = self.same_points(first_task);
         let budget = Budget::new(self.pace, self.tasks.len() - first_task, self.sampling.paired);
         let began = Instant::now();
-        let (mut reviewed, mut windows) = (Duration::ZERO, None);
+        let (mut reviewed, mut wanted, mut windows) = (Duration::ZERO, Vec::new(), None);
         for number in 0.. {
             let elapsed = began.elapsed();
             if self.pace != Pace::Shared || elapsed >= reviewed.mul_f64(REVIEW_GROWTH) {
-                windows = self.review(&mut groups, &budget, elapsed);
+                (wanted, windows) = self.review(&all_groups, &budget, elapsed);
                 reviewed = elapsed;
             }
+            let groups: Vec<_> = wanted.iter().map(|&group| all_groups[group].clone()).collect();
             if groups.is_empty() {
                 break;
             }
@@ -184,7 +185,8 @@ impl Scheduler<'_> {
             let search_limit = pace::search_limit(elapsed, groups.len());
             let round = Round { number, groups: &groups, windows, search_limit };
             self.run_round(&round, || budget.share_used(began.elapsed()))?;
-            for group in &mut groups {
+            for &group in &wanted {
+                let group = &mut all_groups[group];
                 group.iter().for_each(|&task| self.tasks[task].effort.rounds += 1);
                 // Going first or last must favour no build.
                 group.rotate_left(1);
@@ -193,13 +195,14 @@ impl Scheduler<'_> {
         Ok(())
     }
 
-    /// Drops the groups that have had enough, and says what the searches for a calm core seek.
+    /// Says which of `groups` need more rounds, and what the searches for a calm core seek. A point
+    /// that seemed settled needs more once a calmer moment shows that a neighbour was there.
     fn review(
         &self,
-        groups: &mut Vec<Vec<usize>>,
+        groups: &[Vec<usize>],
         budget: &Budget,
         elapsed: Duration,
-    ) -> Option<Windows> {
+    ) -> (Vec<usize>, Option<Windows>) {
         let samples = self.tasks.iter().flat_map(|task| &task.point.samples);
         let judge = Judge::learning_from(&self.lanes[0].session, samples);
         let open = groups.iter().flatten().filter(|&&task| !self.tasks[task].is_closed);
@@ -211,11 +214,9 @@ impl Scheduler<'_> {
                 budget.allows(&self.tasks[*task].effort, elapsed, standing, any_is_swamped)
             })
         };
-        groups.retain(|group| group.iter().any(wants_more));
-        Some(Windows {
-            usual: judge.window_to_seek(false)?,
-            exploring: judge.window_to_seek(true)?,
-        })
+        let wanted = (0..groups.len()).filter(|&group| groups[group].iter().any(wants_more));
+        let windows = judge.window_to_seek(false).zip(judge.window_to_seek(true));
+        (wanted.collect(), windows.map(|(usual, exploring)| Windows { usual, exploring }))
     }
 
     /// Groups the tasks that are one point in several lanes, so that they are visited back to back.
