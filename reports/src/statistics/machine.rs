@@ -1,7 +1,7 @@
 //! What the calibration loops say of a machine: its clock, and when it was disturbed.
 
 use super::sorted::Sorted;
-use crate::run::{Calibration, Sample};
+use crate::run::{Calibration, Sample, Session};
 
 /// The clock may differ this much before and after a sample. More means an interrupt or a step.
 const CLOCK_DRIFT: f64 = 0.01;
@@ -18,6 +18,10 @@ const AT_THE_BOTTOM: f64 = 0.04;
 
 /// An addition can't take less than a cycle, so a clock reading that says so by this share is wrong.
 const TOO_FAST: f64 = 0.05;
+
+/// Alone on an x86 core, the add chain loses less than this share. So a neighbour shows even when it
+/// is too steady to spread the window loop's times. A small Arm core may lose as much to the loop.
+const LONE_DRAG: f64 = 0.01;
 
 /// Only a neighbour's arrival slows the loop by this share.
 const ANOTHER_LEVEL: f64 = 0.4;
@@ -51,7 +55,7 @@ struct Bottom {
 
 impl Machine {
     /// None where the samples have no calibration readings.
-    pub fn learn<'a>(samples: impl Iterator<Item = &'a Sample>) -> Option<Self> {
+    pub fn learn<'a>(session: &Session, samples: impl Iterator<Item = &'a Sample>) -> Option<Self> {
         let readings: Vec<&[Calibration; 2]> =
             samples.filter_map(|sample| sample.calibration.as_ref()).collect();
         let steady = || readings.iter().filter(|pair| is_steady(pair));
@@ -61,9 +65,14 @@ impl Machine {
         let multiply_cycles = ratios.quantile(0.75).round().max(1.0);
         let highest_ratio = ratios.quantile(0.75).max(multiply_cycles) * (1.0 + TOO_FAST);
         let credible = steady().filter(|[loops, _]| ratio(loops) <= highest_ratio);
-        let bottom = Bottom::of(credible.map(|pair| window(pair)).collect())?;
-        let drag = (1.0 - ratios.median() / multiply_cycles).max(0.0);
-        Some(Self { multiply_cycles, drag, bottom })
+        let mut bottom = Bottom::of(credible.map(|pair| window(pair)).collect())?;
+
+        let drag = |ratios: Sorted| (1.0 - ratios.median() / multiply_cycles).max(0.0);
+        if session.images.values().any(|image| image.triple.starts_with("x86_64")) {
+            let best = steady().filter(|pair| bottom.holds(pair)).take(LEARNING_SAMPLES);
+            bottom.is_calm &= drag(Sorted::new(best.map(|[loops, _]| ratio(loops)))?) <= LONE_DRAG;
+        }
+        Some(Self { multiply_cycles, drag: drag(ratios), bottom })
     }
 
     /// The share of its time that even a chain of additions usually lost to a neighbour.
@@ -83,8 +92,7 @@ impl Machine {
 
     /// Whether the clock held, and the core was the sample's own.
     pub fn is_calm(&self, readings: &[Calibration; 2]) -> bool {
-        let Bottom { window: usual, is_calm, .. } = self.bottom;
-        is_steady(readings) && is_calm && window(readings) <= usual * (1.0 + CROWDING)
+        is_steady(readings) && self.bottom.is_calm && self.bottom.holds(readings)
     }
 
     /// The window loop's time that a search for a calm core should end at. One that `explores`
@@ -110,6 +118,10 @@ impl Bottom {
             is_calm: 4 * bottom.len() >= 3 * within(NEAR_THE_BOTTOM).count(),
             is_proven: other_levels > windows.len() / 100 + freaks,
         })
+    }
+
+    fn holds(&self, readings: &[Calibration; 2]) -> bool {
+        window(readings) <= self.window * (1.0 + CROWDING)
     }
 }
 

@@ -76,7 +76,7 @@ impl<'a> Judge<'a> {
         session: &'a Session,
         samples: impl Iterator<Item = &'s Sample>,
     ) -> Self {
-        Self { session, machine: Machine::learn(samples) }
+        Self { session, machine: Machine::learn(session, samples) }
     }
 
     /// The rows of one point, with the metric that a gate judges first.

@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 
 use super::{Judge, Standing};
 use crate::row::{Basis, Row};
-use crate::run::{Calibration, Flag, Modelled, Point, Sample, Session, Status};
+use crate::run::{Calibration, Flag, ImageRecord, Modelled, Point, Sample, Session, Status};
 
 const HARNESS_CYCLES: f64 = 7.0;
 const CALLS: u32 = 1000;
@@ -107,6 +107,21 @@ fn a_steady_neighbour_is_noticed_by_its_rare_pauses() {
     let row = rows(&session(samples)).remove(0);
     assert_eq!(row.status, Status::Noisy);
     assert!(row.measurement.unwrap().rerun_low < 550.0);
+}
+
+#[test]
+fn a_wholly_steady_neighbour_shows_in_the_add_chain_on_x86() {
+    let standing = |triple: &str, add: f32| {
+        let mut session = session(rounds(20, |round| timed(round, 800.0, 1.0)));
+        let loops = session.points[0].samples.iter_mut().flat_map(|it| &mut it.calibration);
+        loops.flatten().for_each(|loops| loops.add = add);
+        let image = ImageRecord { triple: triple.to_owned(), ..ImageRecord::default() };
+        session.images.insert("suite".to_owned(), image);
+        Judge::new(&session).standing(&session.points[0])
+    };
+    assert_eq!(standing("x86_64-unknown-linux-gnu", 1.015), Standing::Crowded);
+    assert_eq!(standing("x86_64-unknown-linux-gnu", 1.003), Standing::Settled);
+    assert_eq!(standing("armv7-unknown-linux-gnueabihf", 1.015), Standing::Settled);
 }
 
 #[test]
