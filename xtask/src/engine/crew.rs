@@ -7,6 +7,7 @@ use super::station::{Introduction, Station};
 
 /// A worker is replaced once it has measured for this many times its start-up. Each process gets
 /// other addresses and pages, so what those do to a result averages out and shows in its interval.
+/// The first ones go sooner, so that even the shortest run has several.
 const WORK_BEFORE_REPLACEMENT: u32 = 8;
 
 /// OpenSSH allows ten channels on a connection, and the board's lock takes one.
@@ -20,6 +21,8 @@ pub struct Post {
     /// What its workers can count.
     pub description: Description,
     pub station: Option<Station>,
+    /// How many workers it has had.
+    pub workers: u32,
 }
 
 pub struct Crew<'a> {
@@ -48,6 +51,7 @@ impl Crew<'_> {
     pub fn introduce(&mut self, post: usize) -> anyhow::Result<Introduction> {
         let post = &mut self.posts[post];
         post.station = None;
+        post.workers += 1;
         self.started += 1;
         let (station, introduction) =
             Station::start(self.runner, &post.image, &self.settings, self.started - 1)?;
@@ -66,9 +70,10 @@ impl Crew<'_> {
 
     /// Ends the workers that have worked long enough to be worth replacing.
     pub fn renew(&mut self) {
-        let is_due =
-            |station: &mut Station| station.worked > station.start_up * WORK_BEFORE_REPLACEMENT;
-        self.posts.iter_mut().for_each(|post| drop(post.station.take_if(is_due)));
+        for post in &mut self.posts {
+            let start_ups = post.workers.min(WORK_BEFORE_REPLACEMENT);
+            post.station.take_if(|station| station.worked > station.start_up * start_ups);
+        }
     }
 
     pub fn dismiss_all(&mut self) {

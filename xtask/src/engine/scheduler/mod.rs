@@ -63,6 +63,7 @@ pub fn measure(
             image,
             description: Default::default(),
             station: None,
+            workers: 0,
         }));
     }
     let mut scheduler = Scheduler {
