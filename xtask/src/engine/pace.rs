@@ -23,6 +23,10 @@ const CALIBRATION_PASSES: u32 = 64;
 /// The time that a point may take on average. Points that settle early leave theirs to the others.
 const POINT_BUDGET: Duration = Duration::from_millis(150);
 
+/// Past this length a run is thrifty with that time, so that all default targets take under a minute.
+const LONG_RUN: Duration = Duration::from_secs(30);
+const THRIFTY_BUDGET: Duration = Duration::from_millis(100);
+
 /// A short run goes on for this long while a point is noisy or crowded.
 const PATIENCE: Duration = Duration::from_millis(800);
 
@@ -80,7 +84,7 @@ impl Budget {
     /// `paired` is for builds that take turns so that a gate can compare them.
     pub fn new(pace: Pace, points: usize, paired: bool) -> Self {
         let points = u32::try_from(points).unwrap_or(u32::MAX).max(1);
-        let usual = POINT_BUDGET * points;
+        let usual = (POINT_BUDGET * points).min(LONG_RUN.max(THRIFTY_BUDGET * points));
         let time = if paired { (PAIRED_BUDGET * points).min(USUAL_RUN.max(usual)) } else { usual };
         let room = (SAMPLE_BUDGET / SAMPLES_A_VISIT / points).max(12);
         let (least_rounds, most_rounds) = match pace {
@@ -242,6 +246,12 @@ fn calls_for_a_sample(sample: &Sample, description: &Description) -> Option<f64>
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_run_gives_each_point_less_time() {
+        let seconds = |points| Budget::new(Pace::Shared, points, false).time.as_secs();
+        assert_eq!([100, 260, 1000].map(seconds), [15, 30, 100]);
+    }
 
     /// The tenths of a second for which one of three points goes on.
     fn lasts(standing: Standing, any_is_swamped: bool, paired: bool) -> u64 {
