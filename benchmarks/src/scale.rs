@@ -12,6 +12,10 @@ use crate::table::{Spread, Table, verdict};
 
 const TIMES: usize = 10;
 const GOAL: f64 = 12.0;
+const ROUNDS: usize = 5;
+
+/// CPU seconds and peak MiB.
+type Cost = [f64; 2];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -37,12 +41,19 @@ pub fn run(crosscycle: &Crosscycle, options: &Options) -> Result<()> {
     let [few, many] = [points, TIMES * points].map(|points| format!("{points} points"));
     let mut table = Table::new(&["Command", "Cost", &few, &many, "Ratio", "Goal"]);
     for command in ["compare", "report"] {
-        let [usual, large] =
-            [cost(crosscycle, command, &usual)?, cost(crosscycle, command, &large)?];
-        for ((what, usual), large) in ["CPU seconds", "MiB"].into_iter().zip(usual).zip(large) {
-            let figures = [usual, large, large / usual].map(|figure| format!("{figure:.1}"));
+        // The sizes take turns of about equal length, so that both meet the same neighbours.
+        let round = |_| -> Result<[Cost; 2]> {
+            Ok([cost(crosscycle, command, &usual, TIMES)?, cost(crosscycle, command, &large, 1)?])
+        };
+        let rounds: Vec<_> = (0..ROUNDS).map(round).collect::<Result<_>>()?;
+        for (index, what) in ["CPU seconds", "MiB"].into_iter().enumerate() {
+            let pairs = || rounds.iter().map(|[usual, large]| [usual[index], large[index]]);
+            let [usual, large] = [0, 1].map(|size| Spread::of(pairs().map(|pair| pair[size])));
+            let ratio = Spread::of(pairs().map(|[usual, large]| large / usual));
+            let figures = [usual.median, large.median].map(|figure| format!("{figure:.1}"));
+            let outcome = [format!("{ratio:.1}"), verdict(ratio.median <= GOAL)];
             let names = [format!("`{command}`"), what.to_owned()];
-            table.row(names.into_iter().chain(figures).chain([verdict(large / usual <= GOAL)]));
+            table.row(names.into_iter().chain(figures).chain(outcome));
         }
     }
     println!("{table}");
@@ -69,19 +80,20 @@ fn multiply(usual: &Path, large: &Path) -> Result<usize> {
     Ok(count)
 }
 
-/// The CPU seconds and peak MiB of `command` on `run` against itself: the median of three.
-fn cost(crosscycle: &Crosscycle, command: &str, run: &Path) -> Result<[f64; 2]> {
+/// The cost of `command` on `run` against itself: the mean of `repeats`.
+///
+/// They are timed together, since GNU time cuts each figure down to a hundredth of a second.
+fn cost(crosscycle: &Crosscycle, command: &str, run: &Path, repeats: usize) -> Result<Cost> {
     let shell = &crosscycle.shell;
     let program = Command::from(crosscycle.command()).get_program().to_owned();
     let _beside_the_run = shell.push_dir(run.with_file_name(""));
-    let once = |_| -> Result<[f64; 2]> {
-        let time = cmd!(shell, "time -o cost -f '%U %S %M' {program} {command} {run} {run}");
-        time.quiet().ignore_stderr().read().context("this needs GNU time (Debian: time)")?;
-        let figures = shell.read_file("cost")?;
-        let figures: Vec<f64> =
-            figures.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
-        Ok([figures[0] + figures[1], figures[2] / 1024.0])
-    };
-    let costs: Vec<_> = (0..3).map(once).collect::<Result<_>>()?;
-    Ok([0, 1].map(|index| Spread::of(costs.iter().map(|cost| cost[index])).median))
+    cmd!(shell, "time -o cost -f '%U %S %M' xargs -I @each@ {program} {command} {run} {run}")
+        .stdin("again\n".repeat(repeats))
+        .quiet()
+        .ignore_stderr()
+        .read()
+        .context("this needs GNU time (Debian: time)")?;
+    let figures = shell.read_file("cost")?;
+    let figures: Vec<f64> = figures.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
+    Ok([(figures[0] + figures[1]) / repeats as f64, figures[2] / 1024.0])
 }
