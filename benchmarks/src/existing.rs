@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use crosscycle_reports::run::Run;
 use crosscycle_reports::statistics;
 
+use self::criterion::{HTTPDATE, SAME_FLAGS, SEMVER};
 use self::subject::{Figures, Subject};
 use crate::crosscycle::Crosscycle;
 use crate::table::{Spread, Table, verdict};
@@ -21,14 +22,14 @@ const TIME_GOAL: f64 = 0.2;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Only the points whose names hold this text; repeats [default: some of each project's]
+    /// Only the points whose names hold this text; repeats [default: all]
     #[arg(long = "filter", value_name = "TEXT")]
     filters: Vec<String>,
     /// Only the projects whose names hold this text
     #[arg(long, value_name = "TEXT", default_value = "")]
     only: String,
     /// How many runs each side makes
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// The chip on which the same points must run too
     #[arg(long, value_name = "NAME", default_value = "a72")]
@@ -40,32 +41,23 @@ type Prepare = for<'a> fn(&'a Crosscycle) -> Result<Box<dyn Subject + 'a>>;
 
 const SUBJECTS: &[(&str, Prepare)] = &[
     ("snappy, for Google Benchmark", google_benchmark::snappy),
-    ("semver, for criterion 0.8", criterion::semver),
-    ("httpdate, for criterion 0.5", criterion::httpdate),
+    ("semver, for criterion 0.8, with the same flags", |it| SEMVER.prepare(it, SAME_FLAGS)),
+    ("httpdate, for criterion 0.5, with the same flags", |it| HTTPDATE.prepare(it, SAME_FLAGS)),
+    ("semver, for criterion 0.8, with cargo's defaults", |it| SEMVER.prepare(it, "")),
+    ("httpdate, for criterion 0.5, with cargo's defaults", |it| HTTPDATE.prepare(it, "")),
 ];
 
 pub fn run(crosscycle: &Crosscycle, options: &Options) -> Result<()> {
     for (name, prepare) in SUBJECTS.iter().filter(|(name, _)| name.contains(&options.only)) {
         let subject = prepare(crosscycle)?;
-        let points = options.choose(&*subject)?;
+        let (mut points, filters) = (subject.points()?, &options.filters);
+        points.retain(|point| filters.is_empty() || filters.iter().any(|it| point.contains(it)));
         if !points.is_empty() {
             println!("## {name}\n");
             compare(crosscycle, &*subject, &points, options)?;
         }
     }
     Ok(())
-}
-
-impl Options {
-    fn choose(&self, subject: &dyn Subject) -> Result<Vec<String>> {
-        let mut points = subject.points()?;
-        if self.filters.is_empty() {
-            let step = points.len().div_ceil(subject.usual_points()).max(1);
-            return Ok(points.into_iter().step_by(step).collect());
-        }
-        points.retain(|point| self.filters.iter().any(|text| point.contains(text)));
-        Ok(points)
-    }
 }
 
 fn compare(
@@ -86,19 +78,19 @@ fn compare(
 
     let on_the_chip = format!("Cycles on `{}`", options.target);
     let mut table =
-        Table::new(&["Point", "Its harness, ns", "crosscycle, ns", "Ratio", "Agree", &on_the_chip]);
-    let (mut agreeing, mut ratios) = (0, Vec::new());
+        Table::new(&["Point", "Its harness, ns", "crosscycle, ns", "Ratio", "Gap", &on_the_chip]);
+    let (mut gaps, mut ratios) = (Vec::new(), Vec::new());
     for point in points {
         let [theirs, ours] = [spread(&theirs, point)?, spread(&ours, point)?];
-        let agree = ours.least <= theirs.most && theirs.least <= ours.most;
-        agreeing += usize::from(agree);
+        let gap = gap_percent(theirs, ours);
+        gaps.push(gap);
         ratios.push(ours.median / theirs.median);
         table.row([
             format!("`{point}`"),
             format!("{theirs:.1}"),
             format!("{ours:.1}"),
             format!("{:.3}", ours.median / theirs.median),
-            verdict(agree),
+            if gap == 0.0 { "none".to_owned() } else { format!("{gap:+.1}%") },
             cycles.get(point).map_or(verdict(false), |cycles| format!("{cycles:.0}")),
         ]);
     }
@@ -107,8 +99,10 @@ fn compare(
     let share = ours.median / theirs.median;
     println!("{table}");
     println!(
-        "The ranges overlap for {agreeing} of {} points, and the ratio is {:.3}.",
+        "The ranges overlap for {} of {} points, and the widest gap is {:.1}%. The ratio is {:.3}.",
+        gaps.iter().filter(|&&gap| gap == 0.0).count(),
         points.len(),
+        Spread::of(gaps.iter().map(|gap| gap.abs())).most,
         Spread::of(ratios)
     );
     println!(
@@ -116,6 +110,12 @@ fn compare(
         verdict(share <= TIME_GOAL)
     );
     Ok(())
+}
+
+/// How far `ours` lies above or below the range of `theirs`. It is 0 where the two overlap.
+fn gap_percent(theirs: Spread, ours: Spread) -> f64 {
+    let gap = (ours.least - theirs.most).max(0.0) - (theirs.least - ours.most).max(0.0);
+    100.0 * gap / theirs.median
 }
 
 /// The figures of `run`, and the seconds that it took.

@@ -13,12 +13,24 @@ use crate::harnesses::{criterions_estimate, nanoseconds};
 
 const CARGO: &str = env!("CARGO");
 
+/// The flags in which an image for x86_64 differs from what `cargo bench` builds.
+pub const SAME_FLAGS: &str = "-Ctarget-feature=+crt-static -Crelocation-model=static \
+                              -Cllvm-args=-align-all-functions=6 -Cllvm-args=-align-loops=64";
+
+pub const SEMVER: Release = Release { name: "semver", version: "1.0.28" };
+pub const HTTPDATE: Release = Release { name: "httpdate", version: "1.0.3" };
+
+pub struct Release {
+    name: &'static str,
+    version: &'static str,
+}
+
 /// A copy of a crate that has one bench.
 struct Crate<'a> {
     shell: &'a Shell,
     name: &'static str,
     folder: PathBuf,
-    /// The bench, as `cargo bench` builds it.
+    /// The bench, with the real criterion.
     program: PathBuf,
     /// Holds `folder`. Inside the checkout, cargo would take the crate for a member of ours.
     scratch: TempDir,
@@ -30,16 +42,14 @@ struct Message {
     executable: Option<PathBuf>,
 }
 
-pub fn semver(crosscycle: &Crosscycle) -> Result<Box<dyn Subject + '_>> {
-    Ok(Box::new(Crate::fetch(&crosscycle.shell, "semver", "1.0.28")?))
-}
-
-pub fn httpdate(crosscycle: &Crosscycle) -> Result<Box<dyn Subject + '_>> {
-    Ok(Box::new(Crate::fetch(&crosscycle.shell, "httpdate", "1.0.3")?))
-}
-
-impl<'a> Crate<'a> {
-    fn fetch(shell: &'a Shell, name: &'static str, version: &str) -> Result<Self> {
+impl Release {
+    /// Fetches it, and builds its bench for criterion with `rustflags`.
+    pub fn prepare<'a>(
+        self,
+        Crosscycle { shell, .. }: &'a Crosscycle,
+        rustflags: &str,
+    ) -> Result<Box<dyn Subject + 'a>> {
+        let Self { name, version } = self;
         let scratch = shell.create_temp_dir()?;
         let _in_scratch = shell.push_dir(scratch.path());
         let manifest = format!(
@@ -54,14 +64,18 @@ impl<'a> Crate<'a> {
         let _in_crate = shell.push_dir(&folder);
         let target = checkout().join("benchmarks/target");
         let build = cmd!(shell, "{CARGO} bench --bench * --no-run --target-dir {target}");
-        let messages = build.arg("--message-format=json").read()?;
+        // With a target, the flags don't reach procedural macros, which can't be static.
+        let build = build.args(["--target=host-tuple", "--message-format=json"]);
+        let messages = build.env("RUSTFLAGS", rustflags).read()?;
         let program = messages
             .lines()
             .find_map(|line| serde_json::from_str::<Message>(line).ok()?.executable);
         let program = program.with_context(|| format!("cargo built no bench of {name}"))?;
-        Ok(Self { shell, name, folder, program, scratch })
+        Ok(Box::new(Crate { shell, name, folder, program, scratch }))
     }
+}
 
+impl<'a> Crate<'a> {
     /// Plots are left out, so that criterion's time is that of measuring and judging.
     fn bench(&self) -> Cmd<'a> {
         let command = self.shell.cmd(&self.program).args(["--bench", "--noplot"]).ignore_stderr();
@@ -73,10 +87,6 @@ impl Subject for Crate<'_> {
     fn points(&self) -> Result<Vec<String>> {
         let list = self.bench().arg("--list").read()?;
         Ok(list.lines().filter_map(|it| Some(it.strip_suffix(": benchmark")?.into())).collect())
-    }
-
-    fn usual_points(&self) -> usize {
-        usize::MAX
     }
 
     fn own_times(&self, points: &[String]) -> Result<Figures> {

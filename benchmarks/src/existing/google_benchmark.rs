@@ -90,10 +90,6 @@ impl Subject for Snappy<'_> {
         Ok(list.lines().map(String::from).collect())
     }
 
-    fn usual_points(&self) -> usize {
-        20
-    }
-
     fn own_times(&self, points: &[String]) -> Result<Figures> {
         let filter = format!("--benchmark_filter=^({})$", points.join("|"));
         let json = self.read(|command| command.arg("--benchmark_format=json").arg(filter))?;

@@ -12,8 +12,6 @@ pub type Figures = BTreeMap<String, f64>;
 pub trait Subject {
     /// The names of its points, as its harness lists them.
     fn points(&self) -> Result<Vec<String>>;
-    /// How many of them are compared unless a filter chooses. They are spread over the list.
-    fn usual_points(&self) -> usize;
     /// Runs `points` under its harness, with that harness's defaults. The figures are nanoseconds.
     fn own_times(&self, points: &[String]) -> Result<Figures>;
     /// The name of its suite under crosscycle.

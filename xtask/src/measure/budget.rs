@@ -42,11 +42,12 @@ impl Budget {
     }
 
     /// How far a point has come after so many `rounds`, each build having `spent` so long. At 1 it
-    /// gets no more.
+    /// gets no more, as when another round would not fit in its time.
     pub fn progress(&self, rounds: u32, spent: Duration, is_settled: bool) -> f64 {
         let essential = if self.mode.is_emulated() { 1 } else { FEWEST_ROUNDS };
+        let with_next_round = spent + spent / rounds.max(1);
         let of_time = match self.mode == SamplingMode::Shared && !is_settled {
-            true => spent.div_duration_f64(self.time),
+            true => with_next_round.div_duration_f64(self.time),
             false => 1.0,
         };
         of_time.min(f64::from(rounds) / f64::from(essential)).min(1.0)

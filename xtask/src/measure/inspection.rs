@@ -1,5 +1,7 @@
 //! The jobs that time nothing. They follow all timed rounds, and so can't change a timed figure.
 
+use std::cell::LazyCell;
+
 use crosscycle_protocol::tuning::{PROFILE_TIME, WARM_UP_CALLS};
 use crosscycle_protocol::{Job, Observation};
 use crosscycle_reports::meaning::Role;
@@ -67,7 +69,7 @@ impl<'a> Inspector<'_, 'a> {
         suite: &SuiteImage,
         all: &[Measured<'_, 'a>],
     ) -> anyhow::Result<()> {
-        let graph = ReferenceGraph::new(suite.image.elf());
+        let graph = LazyCell::new(|| ReferenceGraph::new(suite.image.elf()));
         // Resident firmware is only watched, so it can't be asked for more.
         let is_ours = |build: &PointBuild| build.record.edit(|it| it.role() != Role::Firmware);
         // Nothing tells a point's own loop from the set-up around it.
