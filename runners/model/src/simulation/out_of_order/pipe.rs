@@ -5,6 +5,14 @@ use crate::simulation::snapshot::Snapshot;
 /// How many cycles ahead the bit masks reach.
 const NEAR: u64 = u64::BITS as u64;
 
+/// How a pipe takes micro-operations from its queue.
+#[derive(Clone, Copy, Default)]
+pub struct IssuePolicy {
+    pub is_in_order: bool,
+    /// Each cycle of an instruction is a micro-operation with an entry of its own.
+    pub is_split: bool,
+}
+
 /// Micro-operations are dispatched in program order, and each issues in the first free cycle in
 /// which its operands are ready. Until then it holds an entry of the queue.
 #[derive(Clone, Default)]
@@ -14,7 +22,6 @@ pub struct Pipe {
     least_full: u64,
     /// All ones if it issues in program order.
     order_mask: u64,
-    /// Each cycle of an instruction is a micro-operation with an entry of its own.
     is_split: bool,
     /// No micro-operation issues before this cycle.
     floor: u64,
@@ -28,7 +35,7 @@ pub struct Pipe {
 }
 
 impl Pipe {
-    pub fn new(entries: u32, is_in_order: bool, is_split: bool) -> Self {
+    pub fn new(entries: u32, IssuePolicy { is_in_order, is_split }: IssuePolicy) -> Self {
         let order_mask = if is_in_order { u64::MAX } else { 0 };
         Self {
             entries,
@@ -168,7 +175,7 @@ mod tests {
     #[test]
     fn a_full_queue_admits_once_its_earliest_entry_has_issued() {
         for distance in [10, 62, 63, 64, 5000] {
-            let mut pipe = Pipe::new(3, false, false);
+            let mut pipe = Pipe::new(3, IssuePolicy::default());
             let issued =
                 [(distance + 1, 2), (distance + 1, 1), (distance, 1)].map(|(ready, cycles)| {
                     assert_eq!(pipe.admit(0), None);
@@ -184,7 +191,7 @@ mod tests {
     #[test]
     fn a_split_instruction_leaves_the_queue_part_by_part() {
         for distance in [10, 62, 5000] {
-            let mut pipe = Pipe::new(3, false, true);
+            let mut pipe = Pipe::new(3, IssuePolicy { is_in_order: false, is_split: true });
             for _ in 0..2 {
                 assert_eq!(pipe.admit(0), None);
                 pipe.issue(distance, 2);
@@ -196,7 +203,7 @@ mod tests {
     #[test]
     fn a_pipe_that_is_in_order_leaves_its_gaps() {
         for (is_in_order, second) in [(false, 0), (true, 10)] {
-            let mut pipe = Pipe::new(8, is_in_order, false);
+            let mut pipe = Pipe::new(8, IssuePolicy { is_in_order, is_split: false });
             assert_eq!([9, 0].map(|ready| pipe.issue(ready, 1)), [9, second]);
         }
     }

@@ -1,6 +1,6 @@
 //! The execution units of a core, and which of them each micro-operation goes to.
 
-use super::pipe::Pipe;
+use super::pipe::{IssuePolicy, Pipe};
 use crate::parameters::{Core, MOST_PIPES, Timing};
 use crate::simulation::calendar::{Calendar, STEPS};
 use crate::simulation::snapshot::Snapshot;
@@ -57,9 +57,11 @@ fn steps(cycles: f64) -> u64 {
 impl Units {
     pub fn new(core: &Core) -> Self {
         let mut pipes = core.queues.iter().flat_map(|(name, queues)| {
-            let (is_in_order, is_split) =
-                (core.in_order_units.contains(name), core.split_units.contains(name));
-            queues.iter().map(move |&entries| Pipe::new(entries, is_in_order, is_split))
+            let policy = IssuePolicy {
+                is_in_order: core.in_order_units.contains(name),
+                is_split: core.split_units.contains(name),
+            };
+            queues.iter().map(move |&entries| Pipe::new(entries, policy))
         });
         let mut names = core.unit_names();
         names.retain(|name| core.queued_unit(name).is_none());
