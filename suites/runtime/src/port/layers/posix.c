@@ -48,6 +48,7 @@ static void add_core(struct crosscycle_port *port) { (void)port; }
 #include <link.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 static uintptr_t load_address;
 
@@ -78,7 +79,13 @@ static int pin(unsigned core)
     return sched_setaffinity(0, sizeof cores, &cores) == 0;
 }
 
-static unsigned current_core(void) { return (unsigned)sched_getcpu(); }
+/* Asks the kernel itself, since the vDSO of a recent qemu-x86_64 always answers 0. */
+static unsigned current_core(void)
+{
+    unsigned core = 0;
+    syscall(SYS_getcpu, &core, NULL, NULL);
+    return core;
+}
 
 static struct rusage thread_usage(void)
 {
