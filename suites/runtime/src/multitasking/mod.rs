@@ -4,5 +4,6 @@ mod c_api;
 pub mod calm;
 pub mod pairs;
 pub mod rate;
+pub mod sections_api;
 pub mod smt;
 pub mod stack;

@@ -19,7 +19,7 @@ use std::sync::Barrier;
 
 use super::super::affinity;
 use super::super::clock::Clock;
-use super::sections;
+pub use crate::multitasking::sections_api::{count, report_ns, wait_until};
 
 /// The numbers of the cores that the benchmark may use: those of `--cpu`, or all.
 pub fn all() -> impl Iterator<Item = usize> + Clone {
@@ -32,15 +32,6 @@ pub fn pin(core: usize) -> bool {
     u16::try_from(core).is_ok_and(|core| affinity::cores().contains(core) && affinity::pin(core))
 }
 
-/// Counts `section` on the core of the calling thread, which should be pinned. The counts of a
-/// core's sections make a row of their own, with the events of `--event`.
-pub fn count<R>(section: impl FnOnce() -> R) -> R {
-    sections::begin();
-    let result = core::hint::black_box(section());
-    sections::end();
-    result
-}
-
 /// Nanoseconds on a clock that all cores share, so that two cores' readings can be subtracted.
 #[inline]
 pub fn clock_ns() -> i64 {
@@ -50,19 +41,6 @@ pub fn clock_ns() -> i64 {
 /// The name of the clock behind [`clock_ns`].
 pub fn clock_name() -> &'static str {
     Clock::get().name
-}
-
-/// Makes `ns` the result of this call, in place of its elapsed time. Several reports add up.
-pub fn report_ns(ns: i64) {
-    sections::report_ns(ns);
-}
-
-/// Spins until `condition` holds, for a thread that waits for another core.
-#[inline(always)]
-pub fn wait_until(mut condition: impl FnMut() -> bool) {
-    while !condition() {
-        crate::arch::spin_hint();
-    }
 }
 
 /// Cuts `items` into a share for each core, and runs `work` on each in a thread pinned there.

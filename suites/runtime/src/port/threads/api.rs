@@ -6,6 +6,7 @@ use core::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 use super::super::layer::port;
 use super::{affinity, clock, sections};
+pub use crate::multitasking::sections_api::{count, report_ns, wait_until};
 
 static LACKED_CLOCK: AtomicBool = AtomicBool::new(false);
 static LACKED_PINNING: AtomicBool = AtomicBool::new(false);
@@ -25,14 +26,6 @@ pub fn pin(core: usize) -> bool {
     all().any(|it| it == core) && affinity::pin(core as u16)
 }
 
-/// Counts `section` on the core of the calling thread, for a row of that core's own.
-pub fn count<R>(section: impl FnOnce() -> R) -> R {
-    sections::begin();
-    let result = core::hint::black_box(section());
-    sections::end();
-    result
-}
-
 /// Nanoseconds on a clock that all cores share, so that two cores' readings can be subtracted.
 #[inline]
 pub fn clock_ns() -> i64 {
@@ -45,19 +38,6 @@ pub fn clock_ns() -> i64 {
 /// The name of the clock behind [`clock_ns`].
 pub fn clock_name() -> &'static str {
     clock::get().map_or("no clock", |clock| clock.name)
-}
-
-/// Makes `ns` the result of this call, in place of its elapsed time. Several reports add up.
-pub fn report_ns(ns: i64) {
-    sections::report_ns(ns);
-}
-
-/// Spins until `condition` holds, for a thread that waits for another core.
-#[inline(always)]
-pub fn wait_until(mut condition: impl FnMut() -> bool) {
-    while !condition() {
-        crate::arch::spin_hint();
-    }
 }
 
 /// Cuts `items` into a share for each core, and runs `work` on each in a thread pinned there. Where
