@@ -100,20 +100,23 @@ pub enum Task {
     Finish,
 }
 
-/// The core and the stack of a job.
+/// The core, the stack and the heap of a job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Placement {
     /// The core to begin on, if it is like the worker's first.
     pub core: Option<u16>,
-    /// Picks one of [`Placement::STACK_PLACES`] places of the stack within its page, in turn.
-    pub stack_turn: u32,
+    /// Picks one of [`Placement::PLACES`] places of the stack and the heap within their pages.
+    pub turn: u32,
     /// Look for a core whose sibling thread is idle.
     pub search: Option<Search>,
 }
 
 impl Placement {
-    /// How many places the stack takes.
-    pub const STACK_PLACES: u32 = 7;
+    /// How many places they take in turn.
+    pub const PLACES: u32 = 7;
+    /// The bytes between two places. Steps of 9 lines and 16 bytes give every alignment within a
+    /// line, all over the page.
+    pub const STEP: usize = 592;
 }
 
 /// When the search for a calm core ends.

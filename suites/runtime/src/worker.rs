@@ -106,7 +106,7 @@ impl<'suite> Worker<'suite> {
         #[cfg(all(target_os = "linux", not(crosscycle_port)))]
         platform::place(&mut self.meter, job);
         let mut outcome = None;
-        platform::with_stack(job.placement.stack_turn, &mut || {
+        platform::with_stack(job.placement.turn, &mut || {
             let sampler = Sampler {
                 job,
                 meter: &mut self.meter,

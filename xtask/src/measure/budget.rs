@@ -12,7 +12,7 @@ use crosscycle_reports::statistics::Convergence;
 use super::mode::SamplingMode;
 
 /// The calm rounds after which a point with a tight interval stops: two for each place of the stack.
-const SETTLED_ROUNDS: u32 = 2 * Placement::STACK_PLACES;
+const SETTLED_ROUNDS: u32 = 2 * Placement::PLACES;
 
 /// What each point of one target's run may take.
 #[derive(Clone, Copy, Debug)]

@@ -187,7 +187,7 @@ impl PointBuild<'_> {
                 times_preparation: is_being_sized,
                 calibration_passes: if calibrates { CALIBRATION_PASSES } else { 0 },
                 events: events.iter().map(|&(_, event)| event).collect(),
-                placement: Placement { stack_turn: round.number, ..Placement::default() },
+                placement: Placement { turn: round.number, ..Placement::default() },
                 ..job
             };
             PlannedJob { job, events, is_for_single_calls }

@@ -119,7 +119,7 @@ impl<'a> Scheduler<'a> {
         while points.iter().any(needs_round) {
             // A review reads every sample, so several rounds pass between two: one for each place of
             // the stack.
-            for _ in 0..Placement::STACK_PLACES {
+            for _ in 0..Placement::PLACES {
                 let mut due: Vec<_> = points.iter_mut().filter(|it| needs_round(it)).collect();
                 for batch in due.chunks_mut(if is_batched { SLOW_LINK_BATCH } else { 1 }) {
                     self.run_turn(batch, &budget)?;

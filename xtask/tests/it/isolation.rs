@@ -1,5 +1,7 @@
 //! One point never changes another: not through state, the counters, the model or chance.
 
+use std::collections::BTreeSet;
+
 use crate::support::stand_in::StandIn;
 use crate::support::{Finished, Project, Row, matching, row, value};
 
@@ -43,6 +45,20 @@ fn hosted_code_finds_its_heap_its_locale_and_the_threads_of_its_constructors() {
     let project = Project::new();
     spoilers(&project, "state.cpp", include_str!("../fixtures/linux/state.cpp"), "hosted = true");
     assert_three_measured_points(&project.bench("--suite state --target host"));
+}
+
+#[test]
+fn the_heap_begins_at_another_place_in_each_round() {
+    let project = Project::new();
+    project.write("heap.cc", include_str!("../fixtures/google_benchmark/heap.cc"));
+    for kind in ["-D REGISTER", "--hosted --function run"] {
+        project.write("places", "");
+        let log = format!("-D 'LOG=\"{}\"'", project.path("places").display());
+        project.bench(&format!("--target host --source heap.cc {log} {kind}"));
+        let places: BTreeSet<_> = project.read("places").lines().map(String::from).collect();
+        // Every point gets three rounds, however busy the machine is.
+        assert!(places.len() >= 3, "{kind}: {places:?}");
+    }
 }
 
 /// The rows of `functions` of `own_pmu.c`, and of `untouched`, which runs after them.

@@ -74,10 +74,23 @@ impl Isolation {
         let Some(shared) = self.shared else { return work(job) };
         let ended = in_child(shared, || {
             SEGMENTS.fault_in(history::used_pages(job.point));
+            shift_heap(job.placement.turn);
             image::run_constructors();
             work(job)
         });
         ended.outcome.unwrap_or_else(|| fault::child_died(ended.status))
+    }
+}
+
+/// Moves what this process allocates next to the place within a page that `turn` picks.
+///
+/// A small buffer that straddles two pages can cost a quarter more. With one place for all rounds,
+/// any unrelated allocation could bring that about.
+pub fn shift_heap(turn: u32) {
+    let bytes = (turn % Placement::PLACES) as usize * Placement::STEP;
+    if bytes > 0 {
+        // SAFETY: it has no preconditions, and the block is never used.
+        core::hint::black_box(unsafe { libc::malloc(bytes) });
     }
 }
 

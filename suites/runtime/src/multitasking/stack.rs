@@ -15,9 +15,8 @@ pub fn with_stack(turn: u32, work: &mut dyn FnMut()) {
     #[repr(align(4096))]
     struct PageStart(#[expect(dead_code, reason = "only its place matters")] u8);
 
-    // Steps of 9 lines and 16 bytes give every alignment within a line, all over the page.
-    const STEP: usize = 592;
-    let places: [_; Placement::STACK_PLACES as usize] = [
+    const STEP: usize = Placement::STEP;
+    let places: [_; Placement::PLACES as usize] = [
         below::<STEP>,
         below::<{ 2 * STEP }>,
         below::<{ 3 * STEP }>,

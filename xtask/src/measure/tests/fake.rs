@@ -146,7 +146,7 @@ impl FakeWorker {
             match self.chip.images[self.image][job.point as usize] {
                 Code::Costs(cost) => (cost, 0),
                 Code::Prepared(cycles) => (|_| 100, cycles),
-                Code::Unsteady if job.placement.stack_turn.is_multiple_of(2) => (|_| 1000, 0),
+                Code::Unsteady if job.placement.turn.is_multiple_of(2) => (|_| 1000, 0),
                 Code::Unsteady => (|_| 1200, 0),
                 Code::OneEventFits if job.events.len() > 1 => {
                     self.replies.push_back(Reply::Finished(Outcome::Skipped(clipped("refused"))));

@@ -231,7 +231,7 @@ fn only_the_first_job_of_a_round_may_move_to_another_core() {
     std::fs::write(folder.path().join("1"), "21.4").unwrap();
     let outcome = Bench { is_gated: true, calm_folder: Some(folder.path()), ..OWN }.on(chip);
     let jobs = outcome.chip.jobs.borrow();
-    let second_round = jobs.iter().map(|(_, job)| job.placement).filter(|it| it.stack_turn == 1);
+    let second_round = jobs.iter().map(|(_, job)| job.placement).filter(|it| it.turn == 1);
     let moves: Vec<_> = second_round.map(|placement| placement.search.unwrap().may_move).collect();
     assert_eq!(moves, [true, false, false, false]);
 }

@@ -91,9 +91,10 @@ fn run_point(main: fn(), entry: &Entry, job: &Job, exchange: Exchange, meter: &m
     // SAFETY: this process ends without returning to the meter's owner.
     timer::install(unsafe { &mut *core::ptr::from_mut(meter) });
     own_loop::install(OwnLoop::new(job.clone(), exchange));
+    isolation::shift_heap(job.placement.turn);
     image::run_constructors();
     let mut was_offered = false;
-    crate::platform::with_stack(job.placement.stack_turn, &mut || {
+    crate::platform::with_stack(job.placement.turn, &mut || {
         was_offered = catalog::run(main, Purpose::Find(entry.clone()));
     });
     own_loop::with(|it| it.conclude(was_offered));
