@@ -144,7 +144,8 @@ impl<M: Measurement> BenchmarkGroup<'_, M> {
     }
 }
 
-/// If the runtime wants the point `name`, runs `benchmark` and leaves the bench's `main`.
+/// If the runtime wants the point `name`, runs `benchmark`. The bench then goes on, since it may
+/// have threads to stop or files to remove.
 fn offer<M: Measurement>(
     name: &str,
     throughput: Option<&Throughput>,
@@ -160,7 +161,7 @@ fn offer<M: Measurement>(
 fn run<M: Measurement>(
     throughput: Option<&Throughput>,
     benchmark: &mut dyn FnMut(&mut Bencher<'_, M>),
-) -> ! {
+) {
     match throughput {
         #[cfg(feature = "since_0_7")]
         Some(&Throughput::Bits(bits)) => registered::throughput(Per::Byte, bits, u8::BITS.into()),
@@ -175,5 +176,4 @@ fn run<M: Measurement>(
         None => {}
     }
     benchmark(&mut Bencher::new());
-    registered::leave()
 }

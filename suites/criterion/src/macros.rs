@@ -1,8 +1,6 @@
 //! The macros that give a bench its `main`.
 
 /// Defines a function that hands one [`Criterion`](crate::Criterion) to each of some functions.
-///
-/// All of them run before the wanted point, since one may set up what a later one relies on.
 #[macro_export]
 macro_rules! criterion_group {
     ($group:ident, $($function:path),+ $(,)*) => {

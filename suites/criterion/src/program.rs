@@ -18,7 +18,5 @@ pub fn run(folder: &str, variables: &[(&str, &str)]) {
     // SAFETY: the C library never calls it, since the worker runs from a constructor; and the
     // arguments are C strings that last as long as the process.
     let status = unsafe { main(2, arguments.as_ptr()) };
-    // Rust gives this status for any unwinding, and a true panic has ended the process before.
-    const LEFT_EARLY: c_int = 101;
-    assert!(matches!(status, 0 | LEFT_EARLY), "the bench's `main` ended with status {status}");
+    assert!(status == 0, "the bench's `main` ended with status {status}");
 }

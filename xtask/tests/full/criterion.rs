@@ -83,6 +83,28 @@ fn a_costly_set_up_serves_all_rounds() {
 }
 
 #[test]
+fn a_bench_stops_its_threads_and_cleans_up_after_a_point() {
+    let project = workspace();
+    let bench = "fn main() {\n\
+            let mut criterion = criterion::Criterion::default();\n\
+            std::fs::create_dir(\"database\").unwrap();\n\
+            let stop = std::sync::Barrier::new(2);\n\
+            std::thread::scope(|scope| {\n\
+                scope.spawn(|| stop.wait());\n\
+                criterion.bench_function(\"first\", |bencher| bencher.iter(codec::decode));\n\
+                stop.wait();\n\
+            });\n\
+            criterion.bench_function(\"second\", |bencher| bencher.iter(codec::decode));\n\
+            std::fs::remove_dir(\"database\").unwrap();\n\
+        }";
+    project.write("codec/benches/by-hand.rs", bench);
+    let rows = project.bench("--target a72 --suite codec --bench by-hand");
+    assert!(!matching(&rows, "benchmark=first").is_empty(), "{rows:#?}");
+    assert!((1000.0..1050.0).contains(&value(&rows, "benchmark=second metric=instructions")));
+    assert!(!project.path("codec/database").exists());
+}
+
+#[test]
 fn the_example_runs_here_and_lists_its_points() {
     let (project, example) = (Project::new(), checkout().join("examples/criterion"));
     let options = format!("--suite {} --filter '*/adler/*/64'", example.display());

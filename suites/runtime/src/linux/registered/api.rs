@@ -54,8 +54,3 @@ pub fn note(text: impl Display) {
     let text = clipped(text);
     own_loop::with(|it| it.note = text);
 }
-
-/// Unwinds out of the program, which drops its variables and spares the set-up of later points.
-pub fn leave() -> ! {
-    std::panic::resume_unwind(std::boxed::Box::new(()))
-}

@@ -32,8 +32,7 @@ std::thread_local! {
 /// Runs `program`, and says whether it offered the point to find.
 pub fn run(program: fn(), purpose: Purpose) -> bool {
     PURPOSE.set(Some(purpose));
-    // A panic has ended the process before it gets here, so this is `leave`.
-    let _ = std::panic::catch_unwind(program);
+    program();
     matches!(PURPOSE.take(), Some(Purpose::Found))
 }
 
