@@ -15,7 +15,7 @@ use super::packages::Package;
 use super::suite::{Origin, Suite};
 use super::suite_crate::SuiteCrate;
 use super::wrapper::Wrapper;
-use super::{cargo, embedded, float_abi};
+use super::{cargo, embedded, float_abi, rust_flags};
 use crate::usage::refuse;
 
 pub(super) enum Code {
@@ -90,7 +90,14 @@ impl Code {
     }
 
     pub fn build(&self, compilation: &Compilation) -> Result<Built> {
-        float_abi::check_rust_flags(&compilation.platform, &compilation.build)?;
+        let Compilation { platform, build, .. } = compilation;
+        float_abi::check_rust_flags(platform, build)?;
+        let mut built = self.compile(compilation)?;
+        built.warnings.extend(rust_flags::static_link_warning(platform, build));
+        Ok(built)
+    }
+
+    fn compile(&self, compilation: &Compilation) -> Result<Built> {
         match self {
             Self::Benches(benches) => without_container(compilation, |it| benches.build(it)),
             Self::Sources(sources) => without_container(compilation, |it| sources.build(it)),

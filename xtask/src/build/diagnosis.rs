@@ -1,9 +1,18 @@
 //! Adds the cause and the fix to what a compiler or linker said.
 
+use anyhow::{Result, bail};
 use cargo_metadata::diagnostic::Diagnostic;
+use crosscycle_runners::Image;
 
 use super::compilation::Compilation;
 use super::float_abi;
+
+/// How the linker, or a build script, says that it has no static library to link.
+const LIBRARY_IS_MISSING: [&str; 3] = [
+    "cannot find -l",
+    "attempted static link of dynamic object",
+    "pkg-config has not been configured to support cross-compilation",
+];
 
 /// The tool's own `message`, followed by advice where it has a known cause. The first line stands
 /// alone in summaries, so it holds the first error.
@@ -21,7 +30,8 @@ pub(super) fn explain(compilation: &Compilation, message: &str) -> String {
         );
     }
     let advice = advice(compilation, message).map(|it| format!("\n{it}")).unwrap_or_default();
-    let lines: Vec<String> = message.lines().filter_map(without_object_names).collect();
+    let lines = without_glibc_warnings(message).filter_map(without_object_names);
+    let lines: Vec<String> = lines.collect();
     let error = first_error(&lines);
     match &lines[..] {
         [only] if *only == error => format!("{error}{advice}"),
@@ -46,6 +56,11 @@ fn advice(compilation: &Compilation, message: &str) -> Option<String> {
         Some(fix.to_owned())
     } else if message.contains("gnu/stubs-") {
         float_abi::mismatch(&compilation.platform, &compilation.build, &[] as &[&str])
+    } else if compilation.platform.is_linux()
+        && compilation.recipe.suite.is_users_crate()
+        && LIBRARY_IS_MISSING.iter().any(|words| message.contains(words))
+    {
+        Some(static_library_advice(compilation))
     } else if compilation.layout.is_none() {
         None
     } else if message.contains("can't find crate for `std`") {
@@ -64,13 +79,40 @@ fn advice(compilation: &Compilation, message: &str) -> Option<String> {
     }
 }
 
+/// Refuses an `image` that needs a shared library. The linker for Arm lets a crate ask for one.
+pub(super) fn check_is_static(compilation: &Compilation, image: &Image) -> Result<()> {
+    let elf = image.elf();
+    if elf.loader().is_none() {
+        return Ok(());
+    }
+    let names = elf.sections().filter(|section| section.name == ".dynstr");
+    let names = names.flat_map(|it| it.bytes.split(|&byte| byte == 0).flat_map(str::from_utf8));
+    let libraries: Vec<&str> = names.filter(|name| name.contains(".so")).collect();
+    bail!(
+        "the code links the shared library {}\n{}",
+        libraries.join(", "),
+        static_library_advice(compilation)
+    )
+}
+
+fn static_library_advice(Compilation { platform, build, .. }: &Compilation) -> String {
+    format!(
+        "An image is static, so it needs that library as a libNAME.a for {platform}. Many crates \
+         compile their own under a feature such as `static` or `vendored`. Or put the file in a \
+         folder of its own, and name that in targets.toml: builds.{}.rustflags = \
+         [\"-L/path/to/folder\"]",
+        build.name
+    )
+}
+
 /// The first of a tool's `lines` that says what is wrong, with its place.
 fn first_error(lines: &[String]) -> String {
     let is_error = |line: &str| {
         let marks = ["error:", "Error:", "undefined reference to", "multiple definition of"];
         // Indented lines quote the source.
         !line.starts_with(' ')
-            && (line.starts_with("error[") || marks.iter().any(|mark| line.contains(mark)))
+            && (line.starts_with("error[")
+                || marks.iter().chain(&LIBRARY_IS_MISSING).any(|mark| line.contains(mark)))
     };
     // A line that ends in a colon or comma only leads up to another.
     let is_whole = |line: &str| !line.is_empty() && !line.ends_with([':', ',']);
@@ -82,6 +124,15 @@ fn first_error(lines: &[String]) -> String {
         Some(place) => format!("{place}: {error}"),
         None => error.to_owned(),
     }
+}
+
+/// Every static link of Rust's `std` draws these, each after a line that names a function.
+fn without_glibc_warnings(message: &str) -> impl Iterator<Item = &str> {
+    let is_warning = |line: &str| line.contains("in statically linked applications requires");
+    let pairs = message.lines().zip(message.lines().skip(1).chain([""]));
+    pairs
+        .filter(move |(line, next)| !(is_warning(line) || line.ends_with(':') && is_warning(next)))
+        .map(|(line, _)| line)
 }
 
 /// The objects that lld names are ours, and mean nothing to the user. The function does.

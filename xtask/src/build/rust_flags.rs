@@ -2,6 +2,8 @@
 
 use crosscycle_runners::{Architecture, FloatAbi, Platform, Profile, System};
 
+use crate::config::code::Build;
+
 /// The first of all flags. Benches for criterion leave them to their crate's own profile.
 pub(super) const SET_BY_PROFILE: &[&str] =
     &["-Ccodegen-units=1", "-Cdebug-assertions=off", "-Coverflow-checks=off"];
@@ -39,6 +41,17 @@ pub(super) fn code(platform: &Platform) -> Vec<String> {
         flags.extend(["-Ctarget-feature=+neon".into(), "--cfg=crosscycle_neon".into()]);
     }
     flags
+}
+
+/// A warning if `build` asks for a dynamic image. Rustc lets `+crt-static` win in any order.
+pub(super) fn static_link_warning(platform: &Platform, build: &Build) -> Option<String> {
+    let mut words = build.rustflags.iter().flatten().flat_map(|flag| flag.split(['=', ',']));
+    (platform.is_linux() && words.any(|word| word == "-crt-static")).then(|| {
+        format!(
+            "`-crt-static` of [builds.{}] has no effect, since an image for Linux is always static",
+            build.name
+        )
+    })
 }
 
 /// Lets the runtime hide missing features before the C library learns of them.

@@ -100,6 +100,10 @@ impl Suite {
         }
     }
 
+    pub(super) fn is_users_crate(&self) -> bool {
+        matches!(&self.origin, Origin::User(table) if table.path.is_some())
+    }
+
     /// What to time, if the suite is resident firmware.
     pub fn firmware(&self) -> Option<&Watch> {
         if let Origin::Firmware(watch) = &self.origin { Some(watch) } else { None }

@@ -105,6 +105,33 @@ fn a_bench_stops_its_threads_and_cleans_up_after_a_point() {
 }
 
 #[test]
+fn the_advice_for_a_shared_library_leads_to_a_static_image() {
+    let project = workspace();
+    project.write("vendor.c", "void vendor(void) {}").write("static/.keep", "");
+    let make = "aarch64-linux-gnu-gcc -c vendor.c && ar rcs static/libvendor.a vendor.o \
+        && aarch64-linux-gnu-gcc -shared vendor.o -o libvendor.so";
+    Finished::from(Command::new("sh").args(["-c", make]).current_dir(project.path(""))).exits(0);
+    let bench = "#[link(name = \"vendor\", kind = \"dylib\")] extern \"C\" { fn vendor(); }\n\
+        fn main() {\n\
+            let mut criterion = criterion::Criterion::default();\n\
+            criterion.bench_function(\"call\", |bencher| bencher.iter(|| unsafe { vendor() }));\n\
+        }";
+    project.write("codec/benches/by-hand.rs", bench);
+    let list = || project.run("list --target a72 --suite codec --bench by-hand");
+    let absent = list().exits(1).says("cannot find -lvendor").says("An image is static");
+    assert!(!absent.stderr.contains("getaddrinfo"), "{}", absent.stderr);
+
+    let search = format!("println!(\"cargo:rustc-link-search={}\");", project.path("").display());
+    project.write("codec/build.rs", format!("fn main() {{ {search} }}"));
+    list().exits(1).says("libvendor.so").says("builds.default.rustflags");
+
+    let flags = format!("'-L{}', '-Ctarget-feature=-crt-static'", project.path("static").display());
+    project.write("targets.toml", format!("builds.default.rustflags = [{flags}]"));
+    let listed = list().exits(0).says("`-crt-static` of [builds.default] has no effect");
+    assert_eq!(listed.stdout, "codec/call\n");
+}
+
+#[test]
 fn the_example_runs_here_and_lists_its_points() {
     let (project, example) = (Project::new(), checkout().join("examples/criterion"));
     let options = format!("--suite {} --filter '*/adler/*/64'", example.display());

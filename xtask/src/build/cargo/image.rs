@@ -10,6 +10,7 @@ use super::invocation::Cargo;
 use crate::build::built::Built;
 use crate::build::cache::Slot;
 use crate::build::compilation::Compilation;
+use crate::build::diagnosis;
 use crate::build::foreign::c_library;
 
 /// `image`, with what the runs of `cargo` have shown.
@@ -40,6 +41,7 @@ pub(in crate::build) fn stripped(
     path: &Path,
 ) -> Result<Image> {
     let unstripped = Image::open(path)?;
+    diagnosis::check_is_static(compilation, &unstripped)?;
     let image = Image::open(&slot.store(&elf::without_debug_info(unstripped.bytes())?)?)?;
     Ok(image.with_debug_info(unstripped, Some(compilation.source_root())))
 }

@@ -85,9 +85,11 @@ impl BenchSuite {
         for (BenchTarget { name, .. }, outcome) in self.benches.iter().zip(outcomes) {
             let other_harness = format!("the bench `{name}` does not use criterion");
             match outcome {
-                Outcome::Image(path) => {
-                    images.push(cargo::stripped(&compilation, &workspace.slot, &path)?);
-                }
+                Outcome::Image(path) => match cargo::stripped(&compilation, &workspace.slot, &path)
+                {
+                    Ok(image) => images.push(image),
+                    Err(error) => errors.push(format!("the bench `{name}`: {error:#}")),
+                },
                 // An error in the library is that of every bench.
                 Outcome::Failed(error) if errors.contains(&error) => {}
                 Outcome::Failed(error) => errors.push(error),
