@@ -132,6 +132,18 @@ fn the_advice_for_a_shared_library_leads_to_a_static_image() {
 }
 
 #[test]
+fn an_old_libc_in_the_lock_file_gives_way() {
+    let project = workspace();
+    edit(&project, "helper/Cargo.toml", "[dependencies]", "[dependencies]\nlibc = '0.2'");
+    let lock_file = "[[package]]\nname = 'libc'\nversion = '0.2.66'\nsource = 'SOURCE'\n\
+        [[package]]\nname = 'helper'\nversion = '1.2.3'\ndependencies = ['libc']";
+    let ours = std::fs::read_to_string(checkout().join("Cargo.lock")).unwrap();
+    let source = ours.split('"').find(|text| text.starts_with("registry+")).unwrap();
+    project.write("Cargo.lock", format!("version = 3\n{}", lock_file.replace("SOURCE", source)));
+    project.run("list --target a72 --suite codec --bench loops").exits(0);
+}
+
+#[test]
 fn the_example_runs_here_and_lists_its_points() {
     let (project, example) = (Project::new(), checkout().join("examples/criterion"));
     let options = format!("--suite {} --filter '*/adler/*/64'", example.display());
