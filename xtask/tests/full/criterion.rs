@@ -144,6 +144,21 @@ fn an_old_libc_in_the_lock_file_gives_way() {
 }
 
 #[test]
+fn a_warning_names_the_users_own_file() {
+    let project = Project::new();
+    let manifest = "package = { name = 'outer', version = '0.1.0', edition = '2021' }\n\
+        bench = [{ name = 'empty', harness = false }]\n\
+        dev-dependencies = { criterion = '0.5', beside = { path = '../beside' } }";
+    project.write("outer/Cargo.toml", manifest);
+    let bench = "fn main() { criterion::Criterion::default().bench_function(\"a\", |_| ()); }";
+    project.write("outer/benches/empty.rs", bench);
+    project.write("beside/Cargo.toml", "package = { name = 'beside', version = '0.1.0' }");
+    project.write("beside/src/lib.rs", "fn unused() {}");
+    let place = format!("--> {}:1", project.path("beside/src/lib.rs").display());
+    project.run("list --target a72 --suite outer").exits(0).says(&place);
+}
+
+#[test]
 fn the_example_runs_here_and_lists_its_points() {
     let (project, example) = (Project::new(), checkout().join("examples/criterion"));
     let options = format!("--suite {} --filter '*/adler/*/64'", example.display());

@@ -99,6 +99,7 @@ pub fn run(
         }
     }
     cargo.note_warnings(&messages, &users);
+    cargo.warnings.iter_mut().for_each(|it| *it = workspace.mirror.with_true_paths(it));
     Ok(outcomes)
 }
 
