@@ -7,6 +7,8 @@ use toml::{Table, Value};
 use super::suite_crate::read_table;
 use crate::config::code;
 
+const RUNTIME: &str = "crosscycle-runtime";
+
 /// A `[[bench]]` with `harness = false`, which every bench for criterion is.
 #[derive(Clone, Debug)]
 pub(super) struct BenchTarget {
@@ -51,15 +53,28 @@ pub(super) fn chosen_in(folder: &Path, names: Option<&[String]>) -> Vec<BenchTar
     benches
 }
 
-/// If `folder` holds a workspace and no crate of its own, the members that have such benches.
+/// If `folder` holds a workspace and nothing to run of its own, the members that have such benches.
 pub(super) fn members_with_benches(folder: &Path) -> Option<Vec<PathBuf>> {
-    let manifest = Some(manifest(folder)).filter(|it| !it.contains_key("package"))?;
-    let listed = |key| strings(manifest["workspace"].get(key));
-    manifest.get("workspace")?;
+    let manifest = manifest(folder);
+    let workspace = manifest.get("workspace").filter(|_| why_no_suite(folder).is_some())?;
+    let listed = |key| strings(workspace.get(key));
     let root = glob::Pattern::escape(&folder.to_string_lossy());
     let members = listed("members").flat_map(|it| glob::glob(&format!("{root}/{it}"))).flatten();
     let is_excluded = |path: &Path| listed("exclude").any(|it| path.starts_with(folder.join(it)));
-    Some(members.flatten().filter(|it| !is_excluded(it) && !all(it).is_empty()).collect())
+    let members = members.flatten().filter(|it| !is_excluded(it) && !all(it).is_empty());
+    Some(Vec::from_iter(members)).filter(|it| !it.is_empty() || !manifest.contains_key("package"))
+}
+
+/// The message for a crate whose manifest shows neither such benches nor a crosscycle suite.
+pub(super) fn why_no_suite(folder: &Path) -> Option<String> {
+    (all(folder).is_empty() && !is_crosscycle_suite(folder)).then(|| {
+        format!(
+            "{} has no bench for criterion, which is a [[bench]] with `harness = false`, and does \
+             not depend on {RUNTIME}; name the crate that has the benches, or start a suite with \
+             `crosscycle new`",
+            folder.join("Cargo.toml").display()
+        )
+    })
 }
 
 /// The message for a `name` that is not among the `known` benches.
@@ -76,7 +91,6 @@ pub(super) fn absence(name: &str, known: &[BenchTarget]) -> String {
 
 /// Whether the crate depends on our runtime, as one with a list `BENCHMARKS` must.
 fn is_crosscycle_suite(folder: &Path) -> bool {
-    const RUNTIME: &str = "crosscycle-runtime";
     let manifest = Value::Table(manifest(folder));
     let platforms = manifest.get("target").and_then(Value::as_table).into_iter();
     let tables = platforms.flat_map(Table::values).chain([&manifest]);

@@ -1,6 +1,6 @@
 //! The kinds of code that are compiled: a crate, its benches, source files, or a project with its own build.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::built::Built;
 use super::compilation::Compilation;
@@ -15,7 +15,7 @@ use super::packages::Package;
 use super::suite::{Origin, Suite};
 use super::suite_crate::SuiteCrate;
 use super::wrapper::Wrapper;
-use super::{cargo, embedded, float_abi, rust_flags};
+use super::{bench_targets, cargo, embedded, float_abi, rust_flags};
 use crate::usage::refuse;
 
 pub(super) enum Code {
@@ -112,7 +112,13 @@ impl Code {
                     link = LinkFlags::new(compilation)?;
                     wrapper.link_flags = link.for_rustc(&compilation.platform);
                 }
-                let mut built = build_crate(compilation, &wrapper)?;
+                // Such a crate is still built, since it may hand on another crate's list.
+                let mut built = build_crate(compilation, &wrapper).map_err(|error| {
+                    match bench_targets::why_no_suite(&library.folder) {
+                        Some(why) => anyhow!("{why}\nAs a suite, it does not build: {error:#}"),
+                        None => error,
+                    }
+                })?;
                 built.record.flags.extend(wrapper.feature_flags());
                 built.warnings.extend(link.warning());
                 built.inputs.extend(link.libraries);

@@ -188,7 +188,7 @@ pub fn select_suites(config: &Config, options: &SuiteOptions) -> Result<Vec<Suit
     Ok(suites)
 }
 
-/// If `name` is the folder of a workspace without a crate of its own, the members that have benches.
+/// If `name` is the folder of a workspace with nothing to run in its root, the members that have benches.
 fn workspace_members(config: &Config, name: &str) -> Result<Option<Vec<PathBuf>>> {
     let lower_case = name.to_lowercase();
     let is_suite =

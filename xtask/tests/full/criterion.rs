@@ -159,6 +159,14 @@ fn a_warning_names_the_users_own_file() {
 }
 
 #[test]
+fn a_crate_without_benches_is_told_so() {
+    let project = Project::new();
+    project.write("plain/Cargo.toml", "package = { name = 'plain', version = '1.0.0' }");
+    project.write("plain/src/lib.rs", "");
+    project.run("list --target a72 --suite plain").exits(1).says("has no bench for criterion");
+}
+
+#[test]
 fn the_example_runs_here_and_lists_its_points() {
     let (project, example) = (Project::new(), checkout().join("examples/criterion"));
     let options = format!("--suite {} --filter '*/adler/*/64'", example.display());

@@ -16,6 +16,15 @@ fn a_bench_that_is_not_there_is_refused() {
 }
 
 #[test]
+fn a_root_crate_without_benches_stands_for_the_members_that_have_some() {
+    let project = Project::new();
+    add_workspace(&project);
+    let manifest = project.read("Cargo.toml") + "[package]\nname = 'root'\nversion = '1.0.0'";
+    project.write("Cargo.toml", manifest).write("src/lib.rs", "");
+    row(&project.bench("--target tms570 --suite ."), "suite=codec status=skipped");
+}
+
+#[test]
 fn a_chip_without_linux_skips_them() {
     let project = Project::new();
     add_workspace(&project);
