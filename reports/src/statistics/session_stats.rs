@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crosscycle_protocol::tuning::{
-    BETWEEN_INTERRUPTS, COLD_START_CYCLES, FAR_DEARER, NOMINAL_HERTZ, PAGE_FAULT_CYCLES, PRECISION,
-    TOLERANCE,
+    BETWEEN_INTERRUPTS, COLD_START_CYCLES, FAR_DEARER, FEWEST_ROUNDS, INTERRUPT_SHARE,
+    NOMINAL_HERTZ, PAGE_FAULT_CYCLES, PRECISION, TOLERANCE,
 };
 
 use super::calibration::{self, CoreReference};
@@ -16,6 +16,7 @@ use super::sorted::Sorted;
 use super::stated_clock;
 use super::unit_counts::{UnitCounts, is_whole, lost_counts};
 use crate::metric::{Metric, Unit};
+use crate::order::group;
 use crate::row::{Basis, Measurement, Row};
 use crate::run::{Disturbance, Point, Run, Sample, Scope, Session, Status};
 
@@ -324,7 +325,8 @@ impl<'a> SessionStats<'a> {
             } else {
                 point.calls.unwrap_or(0)
             },
-            differ: point.calls.is_some() && extremes.is_some_and(|extremes| extremes.differ),
+            differ: point.calls.is_some()
+                && extremes.map_or_else(|| self.positions_differ(&values), |it| it.differ),
             later_ones_do_less,
             first_call_ratio: self.first_call_ratio(point),
             has_rare_cost: estimate.mean_with_rare_cost.is_some(),
@@ -362,6 +364,21 @@ impl<'a> SessionStats<'a> {
             row(measurement, Estimate { value, low, high, ..estimate })
         });
         Some([row(mean, estimate)].into_iter().chain(worst).collect())
+    }
+
+    /// Whether some samples of a round cost more than others in every round.
+    fn positions_differ(&self, values: &[SampleValue]) -> bool {
+        let (share, rounds) = match self.is_undisturbed() {
+            true => (TOLERANCE, 1),
+            false => (INTERRUPT_SHARE, FEWEST_ROUNDS as usize),
+        };
+        let calm = values.iter().filter(|it| it.disturbance.is_none());
+        let positions = group(calm, |it| it.position).into_iter().filter(|it| it.1.len() >= rounds);
+        let costs = positions.filter_map(|(_, all)| Sorted::new(all.iter().map(|it| it.value)));
+        let (dearest, cheapest) = costs.fold((f64::MIN, f64::MAX), |(dearest, cheapest), it| {
+            (dearest.max(it.least()), cheapest.min(it.median()))
+        });
+        dearest - cheapest > share * dearest.abs()
     }
 
     /// The extremes of the user's own code, where its calls were timed alone.

@@ -21,6 +21,7 @@ mod run_record;
 mod scheduled_point;
 mod scheduler;
 mod sizing;
+mod steadiness;
 #[cfg(test)]
 mod tests;
 mod throughput;

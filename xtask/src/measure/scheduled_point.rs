@@ -216,6 +216,7 @@ impl PointBuild<'_> {
             return self.record.conclude(&result.outcome, &result.facts, None);
         };
         self.record.edit(|point| {
+            point.facts.extend(result.facts);
             let earlier =
                 point.note.split("; ").filter(|it| !note.split("; ").any(|new| new == *it));
             let remarks = [note.as_str()].into_iter().chain(earlier).filter(|it| !it.is_empty());
@@ -234,7 +235,7 @@ impl PointBuild<'_> {
             return;
         }
         self.own_loop.observe(result.own_loop);
-        self.sizer.observe(&result.samples, &self.description);
+        self.sizer.observe(&result, &self.description);
         let (mut has_counts, mut calls) = (false, 0);
         self.recorded = Recorded::default();
         for (raw, timing) in result.samples.iter().zip(result.timings) {
@@ -269,8 +270,11 @@ impl PointBuild<'_> {
         result.warnings.into_iter().for_each(|line| self.record.session.warn(line));
         let is_done = matches!(result.outcome, Outcome::Done { .. });
         if !(planned.is_for_single_calls && is_done) {
-            // Code that times its own sections makes one call for each sample, whatever is asked.
-            let are_in_a_row = self.image.own_code && calls == round.size.timed_calls();
+            // Code that times its own sections makes one call for each sample, whatever is asked,
+            // and a point's own loop may run on to the end of its batch.
+            let asked = round.size.timed_calls();
+            let are_in_a_row = self.image.own_code
+                && (calls == asked || (self.sizer.has_own_loop() && calls > asked));
             self.record.conclude(&result.outcome, &result.facts, are_in_a_row.then_some(calls));
         }
         self.is_closed = !is_done || !has_counts;

@@ -1,14 +1,16 @@
 //! How many calls a round makes of a point, and how they are cut into samples.
 
 use crosscycle_protocol::tuning::{
-    BETWEEN_INTERRUPTS, NOMINAL_HERTZ, PRECISION, PROFILE_PERIOD, PROFILE_SAMPLES, ROUND_CYCLES,
-    ROUND_SAMPLES, SAMPLE_CYCLES, WARM_UP_CALLS,
+    BETWEEN_INTERRUPTS, NOMINAL_HERTZ, PAUSE_INSTRUCTIONS, PRECISION, PROFILE_PERIOD,
+    PROFILE_SAMPLES, ROUND_CYCLES, ROUND_SAMPLES, SAMPLE_CYCLES, WARM_UP_CALLS,
 };
 use crosscycle_protocol::{
     Counter, Counts, DEFAULT_CALLS, Description, Job, MAX_CALLS, Point, Sample, Subject, Task,
 };
 
 use super::mode::SamplingMode;
+use super::steadiness::is_steady;
+use super::worker::JobResult;
 
 /// The calls of one round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +53,10 @@ pub struct Sizer {
     call: Option<f64>,
     /// How many calls that is the mean of.
     calls_seen: u32,
+    /// Under an emulator, that job of the user's own loop was too short to stand for the whole.
+    is_unsteady: bool,
+    /// How often each of those calls paused the timer.
+    pauses: f64,
     preparation: f64,
     counter_read: f64,
     has_interrupts: bool,
@@ -74,6 +80,8 @@ impl Sizer {
             followed_calls: None,
             call: None,
             calls_seen: 0,
+            is_unsteady: false,
+            pauses: 0.0,
             preparation: 0.0,
             counter_read: f64::INFINITY,
             has_interrupts: false,
@@ -105,8 +113,10 @@ impl Sizer {
         Size { warm_up, iterations: if is_histogram { MAX_CALLS as u32 } else { 1 }, samples: 1 }
     }
 
-    /// Takes in the `samples` of one job.
-    pub fn observe(&mut self, samples: &[Sample], description: &Description) {
+    /// Takes in the `result` of one job.
+    pub fn observe(&mut self, result: &JobResult, description: &Description) {
+        let samples = &result.samples;
+        self.is_unsteady = self.has_own_loop && self.mode.is_emulated() && !is_steady(result);
         let cost = |counts: &Counts| cycles(counts, self.mode, description);
         let is = |subject| move |sample: &&Sample| sample.subject == subject;
         // One core's share of threaded work says little about the length of a call.
@@ -120,6 +130,8 @@ impl Sizer {
             .map(|sample| cost(&sample.counts).filter(|_| !sample.flags.overflowed))
             .sum();
         let count: u32 = calls.clone().map(|sample| sample.iterations).sum();
+        let pauses: u32 = calls.clone().map(|sample| sample.regions.saturating_sub(1)).sum();
+        self.pauses = f64::from(pauses) / f64::from(count.max(1));
         let reads = calls.filter(|sample| sample.regions > 0);
         let reads = reads.filter_map(|it| Some(cost(&it.baseline)? / f64::from(it.regions)));
         let preparation = samples.iter().rfind(is(Subject::Preparation));
@@ -150,7 +162,8 @@ impl Sizer {
         // A build that is many times slower than the other would take too long for as many calls.
         let in_a_row = self
             .followed_calls
-            .filter(|&calls| calls <= in_a_row * ROUND_SAMPLES)
+            .map(|calls| calls.min(self.most_calls))
+            .filter(|&calls| calls <= in_a_row.saturating_mul(ROUND_SAMPLES))
             .unwrap_or(in_a_row)
             .max(self.least_calls);
         if self.own_code && self.lists_calls() {
@@ -165,24 +178,58 @@ impl Sizer {
         let most = if self.lists_calls { MAX_CALLS as u32 } else { u32::MAX };
         let iterations =
             long_enough.next_power_of_two().min(affordable / ROUND_SAMPLES).clamp(1, most);
+        // A pause makes a timed iteration as slow to emulate as this many of a warm-up.
+        let effort = 1
+            << ((1.0 + self.pauses * PAUSE_INSTRUCTIONS / (call + self.preparation)) as u32)
+                .ilog2();
+        let longer =
+            Some(self.longer_loop(affordable, effort)).filter(|&it| it > in_a_row).unwrap_or(0);
         // A large core's predictors take some millions of cycles to learn code that is new to them.
         let warm_up = match self.mode {
-            SamplingMode::Shared => affordable / ROUND_SAMPLES,
-            SamplingMode::Modelled => iterations.max(WARM_UP_CALLS.min(affordable)),
+            SamplingMode::Shared => affordable / ROUND_SAMPLES - longer,
+            SamplingMode::Modelled => {
+                iterations.max(WARM_UP_CALLS.min(affordable)).max(longer / ROUND_SAMPLES * effort)
+            }
             SamplingMode::Emulated | SamplingMode::BareMetal => iterations,
         };
         let warm_up = warm_up.max(first.warm_up);
         let usual = Size { warm_up, iterations, samples: ROUND_SAMPLES.min(affordable) };
-        let calls = in_a_row.max(usual.timed_calls());
+        let calls = in_a_row.max(longer).max(usual.timed_calls());
+        // A loop that steps through `--calls` inputs must pass over each of them equally often.
+        let inputs = if self.has_own_loop { self.least_calls.max(1) } else { 1 };
+        let calls = calls.next_multiple_of(inputs);
         if let Some(length) = self.loop_length.filter(|&length| length <= calls) {
             // A sample of whole loops has their mean, wherever it begins.
             let iterations = iterations.max(calls / ROUND_SAMPLES.pow(2)).next_multiple_of(length);
             return Size { warm_up, iterations, samples: calls.div_ceil(iterations) };
-        } else if !self.own_code || usual.timed_calls() >= in_a_row {
+        } else if !self.own_code || usual.timed_calls() == calls {
             return usual;
         }
-        let samples = in_a_row.div_ceil(iterations).min(ROUND_SAMPLES.pow(2));
-        Size { warm_up, iterations: in_a_row.div_ceil(samples), samples }
+        let samples = calls.div_ceil(iterations).min(ROUND_SAMPLES.pow(2));
+        Size { warm_up, iterations: calls.div_ceil(samples), samples }
+    }
+
+    /// How many iterations of the user's own loop to time, or 0 if the usual calls will do. Such a
+    /// loop was written for a harness that runs it for long, and may step through many inputs.
+    fn longer_loop(&self, affordable: u32, effort: u32) -> u32 {
+        if !self.has_own_loop {
+            return 0;
+        } else if !self.mode.is_emulated() {
+            // Noise hides whether it does, so the later half of the warm-up is always timed.
+            return affordable / ROUND_SAMPLES / 2;
+        }
+        let affordable = affordable / effort;
+        let most = match self.followed_calls.filter(|&calls| calls / ROUND_SAMPLES <= affordable) {
+            // The other build may have stopped early only because it was steady.
+            Some(calls) if !self.is_unsteady || calls >= affordable / ROUND_SAMPLES => calls,
+            _ if self.is_unsteady => affordable,
+            _ => 0,
+        };
+        // It grows in steps, since late iterations may cost far more than early ones.
+        match (most / self.calls_seen).min(ROUND_SAMPLES) {
+            factor @ 2.. => factor * self.calls_seen,
+            _ => 0,
+        }
     }
 
     /// At least `calls` timed calls of the user's code, in samples short enough to list them. In a

@@ -91,6 +91,29 @@ fn only_the_timed_parts_of_the_loop_are_counted() {
 }
 
 #[test]
+fn a_loop_over_many_inputs_runs_until_it_is_steady() {
+    let source = include_str!("../fixtures/google_benchmark/inputs.cc");
+    let project = repository(&[("inputs.cc", source)]);
+    let options = "--target a72 --source inputs.cc";
+    let rows = project.bench(options);
+    let cost = |name, metric| value(&rows, &format!("benchmark={name} metric={metric} status=ok"));
+    // The table fits in the second cache, where a load takes some tens of cycles and not hundreds.
+    let load = cost("BM_table", "cycles") - cost("BM_line", "cycles");
+    assert!((10.0..40.0).contains(&load), "{load}");
+    // Its inputs take 0 to 255 passes of two instructions.
+    let mean = cost("BM_sorted_inputs", "instructions");
+    assert!((255.0..270.0).contains(&mean), "{mean}");
+    assert_notes(&rows, &[("benchmark=BM_growing_batches", "calls differ in cost")]);
+
+    // Both sides must come to the same iterations.
+    let line = format!("bench {options} --format csv --against main --filter user/BM_growing*");
+    let rows =
+        project.write("inputs.cc", format!("{source}\nint unused;")).run(&line).exits(0).rows();
+    let compared = row(&rows, "metric=instructions");
+    assert_eq!(compared["base"], compared["new"]);
+}
+
+#[test]
 fn on_this_machine_a_costly_set_up_serves_all_rounds() {
     assert_one_set_up(&Project::new(), "host");
 }
