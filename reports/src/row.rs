@@ -41,6 +41,10 @@ pub struct Row {
     pub status: Status,
     /// Why, or a remark.
     pub note: String,
+    /// The benchmark's own words on the point, which the note holds too, or empty.
+    pub(crate) label: String,
+    /// For the user's own code, how many calls a round timed in a row.
+    pub(crate) calls: Option<u32>,
     /// The digest of the answer, or empty.
     pub check: String,
     /// Whether the session's timing model was checked against silicon, if it has one.

@@ -6,6 +6,7 @@ mod comment;
 mod document;
 mod format;
 pub(crate) mod limits;
+pub(crate) mod notes;
 mod profile;
 mod rows;
 mod sheet;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use unicode_width::UnicodeWidthStr;
 
 use super::document::{Align, Block, Column, Document};
+use super::notes::notes;
 use crate::compare::ChangesSince;
 use crate::metric::Metric;
 use crate::row::{self, Basis, Row};
@@ -13,6 +14,9 @@ use crate::{order, text};
 
 const SILICON_RANGE: &str = "(low to high): where the real chip is expected to land, 8 times in 10";
 
+/// A wider label stays among the notes.
+const LABEL_WIDTH: usize = 32;
+
 /// The tables of `rows`, split where they would pass `width`, each followed by its notes.
 pub(super) fn document(rows: &[Row], since: &ChangesSince, width: usize) -> Document {
     let sessions = order::distinct(rows.iter().map(session));
@@ -20,18 +24,30 @@ pub(super) fn document(rows: &[Row], since: &ChangesSince, width: usize) -> Docu
     for (suite, rows) in order::group(rows, |row| &row.name.suite) {
         // Sizes have a table of their own, so that more builds fit side by side.
         let (sizes, costs): (Vec<&Row>, Vec<&Row>) = rows.iter().partition(|row| row.is_size());
+        let labels = labels(&costs);
         for part in [costs, sizes].iter().filter(|part| !part.is_empty()) {
-            blocks.extend(tables(suite, part, &sessions, since, width));
+            blocks.extend(tables(suite, (part, &labels), &sessions, since, width));
         }
-        blocks.push(Block::List(notes(&rows)));
+        blocks.push(Block::List(notes(&rows, |row| labels.contains_key(&row.name))));
     }
     blocks.push(Block::List(legend(rows).into_iter().chain(since.legend()).collect()));
     Document(blocks)
 }
 
+/// The labels that suit a column: those that are short, and the same on all targets.
+fn labels<'a>(rows: &[&'a Row]) -> HashMap<&'a PointName, &'a str> {
+    let labelled = rows.iter().copied().filter(|row| !row.label.is_empty());
+    let labels = order::group(labelled, |&row| &row.name).into_iter().filter_map(|(name, rows)| {
+        let label = rows[0].label.as_str();
+        let is_shared = rows.iter().all(|row| row.label == label);
+        (is_shared && label.width() <= LABEL_WIDTH).then_some((name, label))
+    });
+    labels.collect()
+}
+
 fn tables(
     suite: &str,
-    rows: &[&Row],
+    (rows, labels): (&[&Row], &HashMap<&PointName, &str>),
     sessions: &[[&str; 3]],
     since: &ChangesSince,
     width: usize,
@@ -43,10 +59,13 @@ fn tables(
         });
     let points = order::by_point(shown.iter().flat_map(|(_, rows)| rows), |row| &row.name);
     let names: Vec<&PointName> = points.iter().map(|&(name, _)| name).collect();
-    let margin = vec![
+    let label = |name: &&PointName| labels.get(name).copied().unwrap_or_default().to_owned();
+    let mut margin = vec![
         Column::new(&[suite], Align::Left, names.iter().map(|name| text::point_in_suite(name))),
         Column::new(&["per"], Align::Left, points.iter().map(|(_, at)| at[0].per.to_string())),
     ];
+    let labels = Column::new(&["label"], Align::Left, names.iter().map(label));
+    margin.splice(1..1, Some(labels).filter(|column| !column.is_blank()));
     let mut table = margin.clone();
     for (session, rows) in &shown {
         let title = title(*session, sessions);
@@ -175,26 +194,6 @@ fn line_up(cells: Vec<(String, String)>) -> impl Iterator<Item = String> {
         0 => value,
         _ => format!("{value} {spread:<widest$}"),
     })
-}
-
-/// Each different note once, failures first, with the points that it is about.
-pub fn notes(rows: &[&Row]) -> Vec<String> {
-    let noted = rows.iter().filter(|row| !row.note.is_empty());
-    // A note says nothing of noise, so it is the same note on a noisy row.
-    let status = |row: &Row| if row.status == Status::Noisy { Status::Ok } else { row.status };
-    let notes = order::group(noted, |row| (&row.target, &row.build, status(row), &row.note));
-    let notes = notes.into_iter().map(|((target, build, status, note), rows)| {
-        let points = order::distinct(rows.iter().map(|row| text::point_in_suite(&row.name)));
-        ((text::some_of(&points), status, note), text::target(target, build))
-    });
-    let mut notes = order::group(notes, |(note, _)| note.clone());
-    notes.sort_by_key(|((_, status, _), _)| !status.is_failure());
-    let lines = notes.into_iter().map(|((points, status, note), targets)| {
-        let targets: Vec<String> = targets.into_iter().map(|(_, target)| target).collect();
-        let status = if status == Status::Ok { String::new() } else { format!(" ({status})") };
-        format!("{points} on {}{status}: {note}", text::some_of(&targets))
-    });
-    lines.collect()
 }
 
 fn legend(rows: &[Row]) -> Vec<String> {

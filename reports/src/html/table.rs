@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::about::About;
 use super::download::Download;
 use super::{anchor, chart, profile};
-use crate::export::side_by_side;
+use crate::export::{notes, side_by_side};
 use crate::history::{Part, PointResult};
 use crate::meaning::ParamKind;
 use crate::metric::Metric;
@@ -85,7 +85,7 @@ pub fn table<'a>(parts: &'a [Part], reference: usize, download: &mut Download) -
     let records: HashMap<_, _> =
         results.map(|(track, it)| ((track, it.name()), download.add(&it.rows))).collect();
     let rows = parts.iter().flat_map(|part| &part.results).flat_map(|result| &result.rows);
-    let notes = side_by_side::notes(&rows.collect::<Vec<_>>());
+    let notes = notes::notes(&rows.collect::<Vec<_>>(), |_| false);
     let parts = side_by_side::without_idle(parts.iter().collect(), |part| {
         part.results.iter().all(|result| result.point.status == Status::Skipped)
     });

@@ -15,7 +15,7 @@ mod unit_counts;
 
 pub use self::calibration::{best_window, clock_range};
 pub(crate) use self::estimate::NINE_IN_TEN;
-pub(crate) use self::note::few_calls;
+pub(crate) use self::note::{few_calls, only_timed};
 pub(crate) use self::paired::ratio as paired_ratio;
 pub use self::session_stats::{Convergence, SessionStats, record_dropped_samples, rows};
 pub(crate) use self::sorted::Sorted;

@@ -53,7 +53,10 @@ impl CallFindings {
 
 /// The remark on a run of so many `calls`, if those are fewer than usual.
 pub fn few_calls(calls: u32) -> Option<String> {
-    (1..DEFAULT_CALLS).contains(&calls).then(|| {
-        format!("calls are long, so a round timed only {calls} of them; --calls times more")
-    })
+    (1..DEFAULT_CALLS).contains(&calls).then(|| only_timed(calls))
+}
+
+/// The same remark for any `number`, such as the range of several points.
+pub fn only_timed(number: impl std::fmt::Display) -> String {
+    format!("calls are long, so a round timed only {number} of them; --calls times more")
 }

@@ -71,6 +71,8 @@ impl<'a> SessionStats<'a> {
             measurement: None,
             status: point.status,
             note: point.note.clone(),
+            label: point.facts.get("label").cloned().unwrap_or_default(),
+            calls: point.calls,
             check: point.check.clone(),
             model_validated: self.session.model_validated,
         };

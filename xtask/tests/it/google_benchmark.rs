@@ -134,6 +134,8 @@ fn assert_one_set_up(project: &Project, target: &str) {
         serde_json::from_str(&project.read("out/run.json")).unwrap();
     let costly = run.sessions[0].points.iter().find(|it| it.name.benchmark == "Costly").unwrap();
     assert!(costly.samples.last().unwrap().round >= 2);
+    let bytes = run.sessions[0].points.iter().find(|it| it.name.benchmark == "BM_bytes").unwrap();
+    assert_eq!(bytes.facts["label"], "a label");
     assert_notes(&rows, SKIPS);
     assert_notes(&rows, &[("benchmark=BM_threads_inside metric=ns", "elapsed time")]);
     for wanted in ["benchmark=BM_bytes per=byte", "variant=iterations:50", "benchmark=Costly"] {

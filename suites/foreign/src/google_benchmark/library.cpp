@@ -9,6 +9,7 @@ extern "C" {
 bool crosscycle_offer(const char* name, size_t length, uint64_t iterations);
 void crosscycle_skip(const char* reason, size_t length);
 void crosscycle_note(const char* note, size_t length);
+void crosscycle_label(const char* label, size_t length);
 uint64_t crosscycle_next_batch();
 void crosscycle_ran_extra(uint64_t iterations);
 uint64_t crosscycle_round_iterations();
@@ -143,8 +144,8 @@ class Runner {
       if (counter.first == kBytes || counter.first == kItems) continue;
       hidden += (hidden.empty() ? "" : ", ") + counter.first;
     }
-    std::string note = label;
-    if (!hidden.empty()) note += (note.empty() ? "" : "; ") + ("counters not shown: " + hidden);
+    const std::string note = hidden.empty() ? "" : "counters not shown: " + hidden;
+    crosscycle_label(label.data(), label.size());
     crosscycle_note(note.data(), note.size());
   }
 

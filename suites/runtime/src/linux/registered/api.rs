@@ -54,3 +54,9 @@ pub fn note(text: impl Display) {
     let text = clipped(text);
     own_loop::with(|it| it.note = text);
 }
+
+/// Sets the user's own words on the point, which come before the note.
+pub fn label(text: impl Display) {
+    let text = clipped(text);
+    own_loop::with(|it| it.label = text);
+}

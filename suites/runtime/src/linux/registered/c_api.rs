@@ -34,6 +34,12 @@ unsafe extern "C" fn crosscycle_note(note: *const u8, length: usize) {
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn crosscycle_label(label: *const u8, length: usize) {
+    // SAFETY: as above.
+    api::label(unsafe { text(label, length) });
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn crosscycle_next_batch() -> u64 {
     api::next_batch()
 }

@@ -6,6 +6,7 @@
 use core::cell::RefCell;
 use core::mem::{replace, take};
 use std::boxed::Box;
+use std::vec::Vec;
 
 use crosscycle_protocol::tuning::COSTLY_SET_UP;
 use crosscycle_protocol::{
@@ -72,6 +73,7 @@ pub struct OwnLoop {
     has_waited: bool,
     skipped: Option<Text>,
     throughput: Option<Throughput>,
+    pub label: Text,
     pub note: Text,
 }
 
@@ -88,6 +90,7 @@ impl OwnLoop {
             has_waited: false,
             skipped: None,
             throughput: None,
+            label: Text::new(),
             note: Text::new(),
         }
     }
@@ -317,8 +320,11 @@ impl OwnLoop {
             (true, false) => "uses threads: elapsed time",
             (true, true) => "uses threads, whose work an emulator can't count",
         };
-        let joint = if threads.is_empty() || self.note.is_empty() { "" } else { "; " };
-        let note = clipped(format_args!("{threads}{joint}{}", self.note));
+        if !self.label.is_empty() {
+            link::fact("label", &self.label);
+        }
+        let remarks = [threads, &self.label, &self.note].into_iter().filter(|it| !it.is_empty());
+        let note = clipped(Vec::from_iter(remarks).join("; "));
         let done = Outcome::Done { digest: None, note, uncertainty_ns: None };
         self.exchange.report(self.skipped.take().map_or(done, Outcome::Skipped));
     }
