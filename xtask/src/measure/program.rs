@@ -1,5 +1,6 @@
 //! Measures a prebuilt program: one run of it for each target and point.
 
+use std::io::IsTerminal;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -30,6 +31,8 @@ const PROCESSES: &str =
     "a part of the work is done in a child process, which can't be counted here";
 const UNKNOWN_ENDS: &str = "a signal's handler or a coroutine hides where its calls end; time a \
     function that it calls, or the whole program";
+const UNREAD_INPUT: &str = "the program ran with an empty standard input, and not with that of \
+    crosscycle; give --stdin FILE";
 
 /// Measures the targets of `plan` as sessions of `run`.
 pub fn measure_program(plan: &ProgramPlan, run: Run) -> anyhow::Result<Measured> {
@@ -108,6 +111,9 @@ impl Timer<'_> {
         let what = (subject, &target.platform.missing_features[..]);
         let (ending, watched) = program::watch(self.emulator, invocation, what, &mut is_late)?;
 
+        if self.has_unread_input() {
+            self.session.warn(UNREAD_INPUT.to_owned());
+        }
         let point = Point { name, meaning: Some(Meaning::default()), ..Point::default() };
         let closed =
             |status, note: &str| Ok(Point { status, note: note.to_owned(), ..point.clone() });
@@ -152,6 +158,15 @@ impl Timer<'_> {
         }
     }
 
+    /// Whether data wait on our own standard input, which may be meant for the program. An idle pipe
+    /// is usual in scripts, so this is asked after a run, when a slow writer has had time.
+    fn has_unread_input(&self) -> bool {
+        let own = std::io::stdin();
+        self.target.invocation.input.is_none()
+            && !own.is_terminal()
+            && rustix::io::ioctl_fionread(&own).is_ok_and(|bytes| bytes > 0)
+    }
+
     fn with_figures(
         &self,
         point: Point,
@@ -188,6 +203,7 @@ impl Timer<'_> {
         }
         let is_undescribed = watched.functions.iter().any(|function| !function.is_described);
         let remarks = [
+            (self.has_unread_input(), UNREAD_INPUT),
             (calls.is_recursive, "a call includes those that it makes of itself"),
             (calls.is_unfinished, "the last call ends with the program"),
             (is_undescribed, "no debug information shows whether some calls were inlined"),

@@ -1,8 +1,6 @@
 //! The plan of `--program`: a prebuilt executable, and the targets that can run it.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -139,13 +137,7 @@ fn open(path: &Path) -> Result<Image, UsageError> {
 
 /// The absolute path of the file that was `asked` for as the program's standard input.
 fn standard_input(asked: Option<&Path>) -> anyhow::Result<Option<PathBuf>> {
-    let Some(path) = asked else {
-        let own = File::from(std::io::stdin().as_fd().try_clone_to_owned()?).metadata()?;
-        if own.is_file() && own.len() > 0 {
-            console::warn("the program does not get this standard input; give --stdin FILE");
-        }
-        return Ok(None);
-    };
+    let Some(path) = asked else { return Ok(None) };
     if !path.is_file() {
         refuse!(
             "--stdin {}: there is no such file; it takes no pipe, since each run reads it anew",

@@ -1,6 +1,8 @@
 //! `bench --program`: the calls of a function in a prebuilt executable.
 
-use crate::support::{Project, Row, matching, row, value};
+use std::io::Write;
+
+use crate::support::{Finished, Project, Row, matching, row, value};
 
 const AARCH64: &str = "aarch64-linux-gnu";
 
@@ -56,6 +58,17 @@ fn each_call_in_a_dynamic_program_is_a_sample_and_has_a_profile() {
 
     let compared = project.run("compare previous last --format csv");
     assert!(compared.stdout.contains("the list of arguments was"), "{}", compared.stdout);
+
+    // A script's pipe stays open, with or without data.
+    for data in ["100000", ""] {
+        let (pipe, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(data.as_bytes()).unwrap();
+        let mut command = project.command("bench --format csv --target a72 --program calls -- -");
+        let finished = Finished::from(command.stdin(pipe)).exits(0);
+        for text in [finished.stdout, finished.stderr] {
+            assert_eq!(text.contains("give --stdin FILE"), !data.is_empty(), "{text}");
+        }
+    }
 }
 
 #[test]
