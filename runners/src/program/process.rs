@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::PathBuf;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Instant;
 
 use super::invocation::Invocation;
@@ -34,7 +34,9 @@ impl Process {
             command.args(sysroot.iter().flat_map(|root| ["-L".as_ref(), root.as_os_str()]));
             command.args(more).arg("--").arg(image.path()).args(arguments);
             let input = File::open(input)?.into();
-            return Child::spawn_with(command, input, Stdio::null()).map(Self::Emulated);
+            // Programs such as grep and tar skip their work if they find that it goes to /dev/null.
+            let output = File::options().write(true).open("/dev/zero")?.into();
+            return Child::spawn_with(command, input, output).map(Self::Emulated);
         };
         // The C library takes the first of two variables with one name.
         let variables = variables.iter().rev().map(String::as_str).chain(VARIABLES);

@@ -386,7 +386,8 @@ int main(void)
     if (*order[INPUT]) {
         fetch(order[INPUT]);
         int input = check(open(order[INPUT], O_RDONLY | O_CLOEXEC), order[INPUT]);
-        start(input, open("/dev/null", O_WRONLY | O_CLOEXEC), errors[1]);
+        /* Some programs skip their work if they find that it goes to /dev/null. */
+        start(input, open("/dev/zero", O_WRONLY | O_CLOEXEC), errors[1]);
     } else {
         start(standard[1], standard[1], errors[1]);
     }
