@@ -90,6 +90,8 @@ pub enum SystemCall {
     Wait,
     /// `clone`, with its flags first.
     Clone,
+    /// `fork` or `vfork`.
+    Fork,
     /// `exit` or `exit_group`.
     Exit,
 }

@@ -45,6 +45,7 @@ pub fn after(calls: &SystemCalls, number: i64, result: i64) -> bool {
         (Some(SystemCall::Time(layout)), 0) if !has_threads() => clock::replace(layout, arguments),
         (Some(SystemCall::Wait), _) => clock::end_wait(),
         (Some(SystemCall::Clone), 0..) => return first & CLONE_THREAD == 0,
+        (Some(SystemCall::Fork), 0..) => return true,
         _ => {}
     }
     false

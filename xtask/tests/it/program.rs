@@ -77,6 +77,9 @@ fn thumb_code_is_followed_through_stripped_libraries() {
     assert!(
         !project.run("bench --target zynq --program calls").exits(0).stderr.contains("no cost")
     );
+    // Here `vfork` is a system call of its own.
+    let rows = project.bench("--target zynq --program calls --function tail_calls -- vfork");
+    assert!(row(&rows, "status=checked")["note"].contains("child process"), "{rows:#?}");
 }
 
 #[test]
