@@ -59,7 +59,7 @@ pub struct Calls {
     pub is_recursive: bool,
     /// The program ended during the last call.
     pub is_unfinished: bool,
-    /// A signal's handler or a coroutine has hidden where a call ends.
+    /// A signal's handler, a coroutine or a jump out of a recursion has hidden where a call ends.
     pub has_unknown_ends: bool,
     /// Their profile.
     pub recording: Option<Recording>,

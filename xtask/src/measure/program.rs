@@ -29,8 +29,8 @@ const THREADS: &str = "the program uses threads, whose work can't be counted her
     as --test-threads=1 does for Rust's tests";
 const PROCESSES: &str =
     "a part of the work is done in a child process, which can't be counted here";
-const UNKNOWN_ENDS: &str = "a signal's handler or a coroutine hides where its calls end; time a \
-    function that it calls, or the whole program";
+const UNKNOWN_ENDS: &str = "a signal's handler, a coroutine or a jump out of a recursion hides \
+    where its calls end; time a function that calls it or that it calls, or the whole program";
 const UNREAD_INPUT: &str = "the program ran with an empty standard input, and not with that of \
     crosscycle; give --stdin FILE";
 

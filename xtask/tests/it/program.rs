@@ -106,6 +106,10 @@ fn whatever_gives_no_figure_names_its_cause() {
     let rows = project.bench("--program calls --function handles --function spin -- signal");
     assert!(row(&rows, "benchmark=handles status=checked")["note"].contains("signal's handler"));
     row(&rows, "benchmark=spin metric=cycles status=ok");
+    let rows = project.bench("--program calls --function descends --function nests -- nest");
+    assert!(row(&rows, "benchmark=descends status=checked")["note"].contains("recursion"));
+    let nests = value(&rows, "benchmark=nests metric=instructions status=ok");
+    assert!((15_000.0..28_000.0).contains(&nests), "{nests}");
     for (ending, code, status, words) in [
         ("fail", 1, "crashed", "exit status: 7: bad input"),
         ("aes", 1, "crashed", "AES"),

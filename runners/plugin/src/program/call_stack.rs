@@ -14,6 +14,8 @@ pub enum Step {
     Plain,
     /// By leaving calls before their ends, as `longjmp` and exceptions do.
     Unwound,
+    /// By a return which shows that such a jump had left more calls than it seemed to.
+    Corrected,
     /// By a return that belongs to no call, as from a signal's handler or into a coroutine.
     Unmatched,
 }
@@ -21,6 +23,8 @@ pub enum Step {
 #[derive(Default)]
 pub struct CallStack {
     return_addresses: Vec<u64>,
+    /// A jump has landed in a recursive function, and was taken to be in its innermost call.
+    has_guessed: bool,
 }
 
 impl CallStack {
@@ -70,8 +74,10 @@ impl CallStack {
         let Some(depth) = exact.or_else(|| stack.iter().rposition(is_its_call)) else {
             return if is_return { Step::Unmatched } else { Step::Plain };
         };
+        let is_correction = self.has_guessed && is_return && exact.is_some();
+        self.has_guessed |= stack[..depth].iter().any(is_its_call);
         stack.truncate(depth);
-        Step::Unwound
+        if is_correction { Step::Corrected } else { Step::Unwound }
     }
 }
 

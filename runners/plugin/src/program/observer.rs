@@ -130,6 +130,11 @@ impl Follower for ProgramObserver {
             (Some(Step::Unmatched), false) => {
                 self.calls.has_unknown_ends |= self.call.is_some() || self.was_left;
             }
+            (Some(Step::Corrected), false) => {
+                // Unless this is the timed call's own return, that call had ended some time ago.
+                let depth = self.stack.depth();
+                self.calls.has_unknown_ends |= self.call.iter().any(|it| depth + 1 < it.depth);
+            }
             _ => {}
         }
         if self.call.as_ref().is_some_and(|call| self.stack.depth() < call.depth) {
