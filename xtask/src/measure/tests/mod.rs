@@ -243,7 +243,7 @@ fn more_images_than_workers_still_take_turns_within_one_budget() {
     assert_eq!(outcome.chip.most_alive.get(), 8);
     let rounds = outcome.rounds();
     assert_eq!(rounds[..5], rounds[5..]);
-    assert!((15_000..15_600).contains(&outcome.milliseconds()), "{}", outcome.milliseconds());
+    assert!((14_500..15_100).contains(&outcome.milliseconds()), "{}", outcome.milliseconds());
 }
 
 #[test]
@@ -267,7 +267,7 @@ fn a_core_with_a_pmu_and_no_smt_is_neither_calibrated_nor_searched() {
 fn a_point_that_settled_beside_a_sibling_is_reopened_when_the_sibling_leaves() {
     let chip = Chip {
         smt: SMT,
-        crowded_until: Duration::from_millis(320),
+        crowded_until: Duration::from_millis(290),
         ..linux(&[&[STEADY, Unsteady]])
     };
     let outcome = Bench::default().on(chip);
@@ -286,7 +286,7 @@ fn a_sibling_that_never_leaves_is_known_from_an_earlier_run_and_costs_a_bounded_
     for _ in 0..2 {
         let outcome = bench.on(chip(Duration::MAX));
         assert_eq!(outcome.figures("cycles"), [(1500.0, Status::Noisy); 3]);
-        assert!((500..550).contains(&outcome.milliseconds()), "{}", outcome.milliseconds());
+        assert!((460..510).contains(&outcome.milliseconds()), "{}", outcome.milliseconds());
     }
     let outcome = bench.on(chip(Duration::from_millis(200)));
     assert_eq!(outcome.figures("cycles"), [(1000.0, Status::Ok); 3]);
