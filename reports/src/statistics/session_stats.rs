@@ -372,7 +372,8 @@ impl<'a> SessionStats<'a> {
     fn positions_differ(&self, values: &[SampleValue]) -> bool {
         let (share, rounds) = match self.is_undisturbed() {
             true => (TOLERANCE, 1),
-            false => (INTERRUPT_SHARE, FEWEST_ROUNDS as usize),
+            // Among 16 positions, noise alone makes one dear in a few rounds.
+            false => (INTERRUPT_SHARE, 2 * FEWEST_ROUNDS as usize),
         };
         let calm = values.iter().filter(|it| it.disturbance.is_none());
         let positions = group(calm, |it| it.position).into_iter().filter(|it| it.1.len() >= rounds);
