@@ -83,7 +83,7 @@ fn a_costly_set_up_serves_all_rounds() {
 }
 
 #[test]
-fn a_bench_stops_its_threads_and_cleans_up_after_a_point() {
+fn a_bench_stops_its_threads_and_cleans_up_and_exits_after_a_point() {
     let project = workspace();
     let bench = "fn main() {\n\
             let mut criterion = criterion::Criterion::default();\n\
@@ -96,6 +96,7 @@ fn a_bench_stops_its_threads_and_cleans_up_after_a_point() {
             });\n\
             criterion.bench_function(\"second\", |bencher| bencher.iter(codec::decode));\n\
             std::fs::remove_dir(\"database\").unwrap();\n\
+            std::process::exit(0);\n\
         }";
     project.write("codec/benches/by-hand.rs", bench);
     let rows = project.bench("--target a72 --suite codec --bench by-hand");

@@ -151,11 +151,15 @@ impl OwnLoop {
 
     pub fn skip(&mut self, reason: Text) {
         self.skipped.get_or_insert(reason);
-        if !matches!(self.stage, Stage::Over { .. }) {
+        if !self.is_over() {
             // A timing model must be told of every region that it has seen.
             self.send_whole(1);
             self.end_loop();
         }
+    }
+
+    pub fn is_over(&self) -> bool {
+        matches!(self.stage, Stage::Over { .. })
     }
 
     /// Reports on the last job, once the program has returned.

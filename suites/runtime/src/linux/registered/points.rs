@@ -91,6 +91,7 @@ fn run_point(main: fn(), entry: &Entry, job: &Job, exchange: Exchange, meter: &m
     // SAFETY: this process ends without returning to the meter's owner.
     timer::install(unsafe { &mut *core::ptr::from_mut(meter) });
     own_loop::install(OwnLoop::new(job.clone(), exchange));
+    conclude_at_exit();
     isolation::shift_heap(job.placement.turn);
     image::run_constructors();
     let mut was_offered = false;
@@ -98,6 +99,21 @@ fn run_point(main: fn(), entry: &Entry, job: &Job, exchange: Exchange, meter: &m
         was_offered = catalog::run(main, Purpose::Find(entry.clone()));
     });
     own_loop::with(|it| it.conclude(was_offered));
+}
+
+/// Takes a program that ends with `exit(0)` after its loop for one that returns.
+fn conclude_at_exit() {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(libc::c_int, usize), argument: usize) -> libc::c_int;
+    }
+    extern "C" fn handler(status: libc::c_int, process: usize) {
+        // The program's own child processes inherit the handler.
+        if status == 0 && process == std::process::id() as usize {
+            own_loop::with(|it| it.is_over().then(|| it.conclude(true)));
+        }
+    }
+    // SAFETY: glibc hands the argument, which is as wide as a pointer, to the handler as it is.
+    unsafe { on_exit(handler, std::process::id() as usize) };
 }
 
 /// What `main` offers, in its order. It runs in another process, like all of the user's code.
