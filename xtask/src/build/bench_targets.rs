@@ -61,8 +61,12 @@ pub(super) fn members_with_benches(folder: &Path) -> Option<Vec<PathBuf>> {
     let root = glob::Pattern::escape(&folder.to_string_lossy());
     let members = listed("members").flat_map(|it| glob::glob(&format!("{root}/{it}"))).flatten();
     let is_excluded = |path: &Path| listed("exclude").any(|it| path.starts_with(folder.join(it)));
-    let members = members.flatten().filter(|it| !is_excluded(it) && !all(it).is_empty());
-    Some(Vec::from_iter(members)).filter(|it| !it.is_empty() || !manifest.contains_key("package"))
+    let mut members = Vec::from_iter(members.flatten().filter(|it| !is_excluded(it)));
+    // A crate in the root may hand on the list of a member that is a suite.
+    let may_be_suite = members.iter().any(|it| is_crosscycle_suite(it));
+    members.retain(|it| !all(it).is_empty());
+    let is_roots = manifest.contains_key("package") && (members.is_empty() || may_be_suite);
+    (!is_roots).then_some(members)
 }
 
 /// The message for a crate whose manifest shows neither such benches nor a crosscycle suite.
