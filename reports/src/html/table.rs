@@ -204,7 +204,8 @@ pub fn tip(result: &PointResult, measured: &Measurement) -> String {
     if let Some(row) = row.filter(|row| !row.note.is_empty()) {
         add(format_args!("{}", row.note));
     }
-    for (name, fact) in &point.facts {
+    // The note has the label.
+    for (name, fact) in point.facts.iter().filter(|(name, _)| *name != "label") {
         add(format_args!("{name} {fact}"));
     }
     match point.check.as_str() {
