@@ -168,7 +168,8 @@ impl<'a> Pair<'a> {
                     Some(reason) => not_comparable(reason),
                     None => {
                         let judged = difference::judge([base, new], [before, after], self.tested);
-                        let doubt = other_calls([base, new], judged.0);
+                        let doubt = other_calls([base, new], judged.0)
+                            .or_else(|| other_iterations([base, new], [before, after]));
                         doubt
                             .filter(|_| after.basis != Basis::Linked)
                             .map_or(Ok(judged), not_comparable)
@@ -248,6 +249,21 @@ fn basis_mismatch(
     let [old_model, model] = points.map(|it| it.session.model.as_deref().unwrap_or("unnamed"));
     differs("basis", before.basis, after.basis).or_else(|| {
         differs("timing model", old_model, model).filter(|_| after.basis == Basis::Modelled)
+    })
+}
+
+/// Why two figures of a point's own loop don't compare: they are of different iterations, and which
+/// of those are timed may account for the change.
+fn other_iterations(
+    points: [ComparedPoint; 2],
+    [before, after]: [&Measurement; 2],
+) -> Option<String> {
+    let [base, new] = points.map(|it| it.point.calls_before.zip(it.point.calls));
+    let overlap = before.min <= after.max && after.min <= before.max;
+    (base? != new? && overlap && points.iter().any(|it| it.stats.calls_differ(it.point))).then(|| {
+        "iterations differ in cost, and others were timed now than then; give both sides --calls \
+         with the number of the loop's inputs"
+            .to_owned()
     })
 }
 

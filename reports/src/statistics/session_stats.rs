@@ -115,8 +115,9 @@ impl<'a> SessionStats<'a> {
 
     /// Whether the calls of `point` are known to differ in cost.
     pub(crate) fn calls_differ(&self, point: &Point) -> bool {
-        let unit = self.units(point).into_iter().next();
-        unit.and_then(|unit| self.extremes(point, &unit, None)).is_some_and(|it| it.differ)
+        let Some(unit) = self.units(point).into_iter().next() else { return false };
+        let by_position = || self.positions_differ(&self.values(point, &unit));
+        self.extremes(point, &unit, None).map_or_else(by_position, |it| it.differ)
     }
 
     /// How many times the work of the dearest later call the first one did, if that is far more.

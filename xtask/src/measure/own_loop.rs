@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use crosscycle_protocol::Throughput;
+use crosscycle_protocol::tuning::COSTLY_SET_UP;
 
 /// What one job says of the loop.
 #[derive(Clone, Copy, Default)]
@@ -15,6 +16,14 @@ pub struct LoopReport {
     /// Present if the loop has ended.
     pub teardown: Option<Duration>,
     pub throughput: Option<Throughput>,
+}
+
+impl LoopReport {
+    /// The time of the job that later rounds are spared, and that is not taken from the point's own.
+    pub fn costly_parts(&self) -> Duration {
+        let teardown = self.teardown.filter(|&it| it > COSTLY_SET_UP);
+        self.kept_set_up.or(teardown).unwrap_or_default()
+    }
 }
 
 /// The loop of one build. For any other kind of point it stays as it begins.

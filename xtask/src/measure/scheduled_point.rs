@@ -128,6 +128,7 @@ impl<'a> ScheduledPoint<'a> {
         for build in &self.builds {
             build.record.edit(|point| {
                 throughput::apply(point, &build.own_loop.throughputs);
+                point.calls_before = point.calls.and(build.sizer.calls_before());
                 if let Some(length) = build.sizer.partly_timed_loop(self.round.size) {
                     let joint = if point.note.is_empty() { "" } else { "; " };
                     point.note += &format!(
@@ -235,7 +236,7 @@ impl PointBuild<'_> {
             return;
         }
         self.own_loop.observe(result.own_loop);
-        self.sizer.observe(&result, &self.description);
+        self.sizer.observe(round.size, &result, &self.description);
         let (mut has_counts, mut calls) = (false, 0);
         self.recorded = Recorded::default();
         for (raw, timing) in result.samples.iter().zip(result.timings) {

@@ -19,7 +19,7 @@ use super::point_record::PointRecord;
 use super::profiles::{Locator, Recorded};
 use super::run_record::SessionRecord;
 use super::scheduled_point::{PointBuild, PointSettings, ScheduledPoint};
-use super::sizing::Sizer;
+use super::sizing::{Size, Sizer};
 use super::worker_pool::{Clock, WorkerPool};
 use super::{from_protocol, hang};
 use crate::plan::{SamplingOptions, SuiteImage};
@@ -70,7 +70,7 @@ pub fn measure(
         options,
         calm_window: None,
         core: None,
-        timed_calls: HashMap::new(),
+        sizes: HashMap::new(),
         listed: HashSet::new(),
     };
     let images = sessions.iter().flat_map(|it| it.images.iter().map(|image| (it.record, image)));
@@ -94,8 +94,8 @@ struct Scheduler<'a> {
     calm_window: Option<CalmWindow>,
     /// Where the latest calibrated sample was taken. The next job begins there.
     core: Option<u16>,
-    /// The calls in a round of each point that is done, for its builds that are measured later.
-    timed_calls: HashMap<String, u32>,
+    /// The sizes that each point that is done went through, for its builds that are measured later.
+    sizes: HashMap<String, Vec<Size>>,
     /// The points so far, each with the place of its session.
     listed: HashSet<(Option<usize>, PointName)>,
 }
@@ -144,7 +144,7 @@ impl<'a> Scheduler<'a> {
             }
         }
         let measured = points.into_iter().filter(|point| !point.builds.is_empty());
-        self.timed_calls.extend(measured.map(|point| (point.path, point.round.size.timed_calls())));
+        self.sizes.extend(measured.map(|it| (it.path, it.builds[0].sizer.sizes().to_vec())));
         if let Some(calm_window) = &self.calm_window {
             calm_window.remember();
             calm_window.warning().into_iter().for_each(|line| self.sessions[0].record.warn(line));
@@ -197,7 +197,7 @@ impl<'a> Scheduler<'a> {
                     continue;
                 }
                 let mut sizer = Sizer::new(mode, described, image.own_code, *calls);
-                self.timed_calls.get(&path).inspect(|&&calls| sizer.follow(calls));
+                self.sizes.get(&path).inspect(|sizes| sizer.follow(sizes));
                 let build = PointBuild {
                     image,
                     description: Rc::clone(&description),
@@ -313,8 +313,8 @@ impl<'a> Scheduler<'a> {
                 search = search.map(|search| Search { may_move: false, ..search });
                 let finished =
                     self.workers.run(build.image, &planned.job, timeout, &mut on_progress)?;
-                let kept = finished.result.as_ref().ok().and_then(|it| it.own_loop.kept_set_up);
-                point.spent += finished.took.saturating_sub(kept.unwrap_or_default()) / builds;
+                let exempt = finished.result.as_ref().map(|it| it.own_loop.costly_parts());
+                point.spent += finished.took.saturating_sub(exempt.unwrap_or_default()) / builds;
                 let result = match finished.result {
                     Ok(result) => result,
                     Err(error) => {

@@ -47,7 +47,9 @@ pub struct Sizer {
     most_calls: u32,
     /// The length that the user's own loop was given. Its late iterations may cost more than its first.
     loop_length: Option<u32>,
-    followed_calls: Option<u32>,
+    /// The sizes that another build of the point went through, and those that this one has.
+    followed: Vec<Size>,
+    tried: Vec<Size>,
     /// The mean cost of a call in the last job: in cycles, or under an emulator in instructions. It is
     /// unknown where nothing is counted, or the counter overflowed.
     call: Option<f64>,
@@ -77,7 +79,8 @@ impl Sizer {
                 None => point.most_calls.unwrap_or(DEFAULT_CALLS),
             },
             loop_length,
-            followed_calls: None,
+            followed: Vec::new(),
+            tried: Vec::new(),
             call: None,
             calls_seen: 0,
             is_unsteady: false,
@@ -88,10 +91,29 @@ impl Sizer {
         }
     }
 
-    /// Makes it time as many `calls` as another build of the point did, so that the two see the same
-    /// slow calls.
-    pub fn follow(&mut self, calls: u32) {
-        self.followed_calls = Some(calls);
+    /// Makes it time the same calls as another build of the point, which went through `sizes`.
+    pub fn follow(&mut self, sizes: &[Size]) {
+        self.followed = sizes.to_vec();
+    }
+
+    /// The sizes of its jobs so far, each once.
+    pub fn sizes(&self) -> &[Size] {
+        &self.tried
+    }
+
+    /// How many iterations of the user's own loop came before those that an emulator timed last,
+    /// unless those are whole passes over its inputs.
+    pub fn calls_before(&self) -> Option<u64> {
+        let last = self.tried.last().filter(|_| self.is_emulated_loop())?;
+        let is_whole = self.least_calls > 1
+            || self.loop_length.is_some_and(|length| length <= last.timed_calls());
+        let all: u64 = self.tried.iter().map(|size| u64::from(size.all_calls())).sum();
+        (!is_whole).then(|| all - u64::from(last.timed_calls()))
+    }
+
+    /// Such a loop runs on from one job to the next.
+    fn is_emulated_loop(&self) -> bool {
+        self.has_own_loop && self.mode.is_emulated()
     }
 
     pub fn has_own_loop(&self) -> bool {
@@ -113,10 +135,11 @@ impl Sizer {
         Size { warm_up, iterations: if is_histogram { MAX_CALLS as u32 } else { 1 }, samples: 1 }
     }
 
-    /// Takes in the `result` of one job.
-    pub fn observe(&mut self, result: &JobResult, description: &Description) {
+    /// Takes in the `result` of one job in a round of `size`.
+    pub fn observe(&mut self, size: Size, result: &JobResult, description: &Description) {
+        self.tried.extend((self.tried.last() != Some(&size)).then_some(size));
         let samples = &result.samples;
-        self.is_unsteady = self.has_own_loop && self.mode.is_emulated() && !is_steady(result);
+        self.is_unsteady = self.is_emulated_loop() && !is_steady(result);
         let cost = |counts: &Counts| cycles(counts, self.mode, description);
         let is = |subject| move |sample: &&Sample| sample.subject == subject;
         // One core's share of threaded work says little about the length of a call.
@@ -155,14 +178,18 @@ impl Sizer {
         };
         let call = call.max(1.0);
         let affordable = 1 << ((ROUND_CYCLES / (call + self.preparation)) as u32).max(1).ilog2();
+        if let Some(size) = self.followed_size(affordable) {
+            return size;
+        }
         // A few cheap calls of the user's code say little about the next million.
         let trusted = self.calls_seen.next_power_of_two().saturating_mul(DEFAULT_CALLS);
         let affordable = if self.own_code { trusted.min(affordable) } else { affordable };
         let in_a_row = self.most_calls.min(affordable).max(self.least_calls);
         // A build that is many times slower than the other would take too long for as many calls.
         let in_a_row = self
-            .followed_calls
-            .map(|calls| calls.min(self.most_calls))
+            .followed
+            .last()
+            .map(|size| size.timed_calls().min(self.most_calls))
             .filter(|&calls| calls <= in_a_row.saturating_mul(ROUND_SAMPLES))
             .unwrap_or(in_a_row)
             .max(self.least_calls);
@@ -178,18 +205,13 @@ impl Sizer {
         let most = if self.lists_calls { MAX_CALLS as u32 } else { u32::MAX };
         let iterations =
             long_enough.next_power_of_two().min(affordable / ROUND_SAMPLES).clamp(1, most);
-        // A pause makes a timed iteration as slow to emulate as this many of a warm-up.
-        let effort = 1
-            << ((1.0 + self.pauses * PAUSE_INSTRUCTIONS / (call + self.preparation)) as u32)
-                .ilog2();
-        let longer =
-            Some(self.longer_loop(affordable, effort)).filter(|&it| it > in_a_row).unwrap_or(0);
+        let longer = Some(self.longer_loop(affordable)).filter(|&it| it > in_a_row).unwrap_or(0);
         // A large core's predictors take some millions of cycles to learn code that is new to them.
         let warm_up = match self.mode {
             SamplingMode::Shared => affordable / ROUND_SAMPLES - longer,
-            SamplingMode::Modelled => {
-                iterations.max(WARM_UP_CALLS.min(affordable)).max(longer / ROUND_SAMPLES * effort)
-            }
+            SamplingMode::Modelled => iterations
+                .max(WARM_UP_CALLS.min(affordable))
+                .max(longer / ROUND_SAMPLES * self.effort()),
             SamplingMode::Emulated | SamplingMode::BareMetal => iterations,
         };
         let warm_up = warm_up.max(first.warm_up);
@@ -205,31 +227,42 @@ impl Sizer {
         } else if !self.own_code || usual.timed_calls() == calls {
             return usual;
         }
-        let samples = calls.div_ceil(iterations).min(ROUND_SAMPLES.pow(2));
+        let most = calls.div_ceil(iterations).min(ROUND_SAMPLES.pow(2));
+        let is_whole = |&samples: &u32| calls.next_multiple_of(samples).is_multiple_of(inputs);
+        let samples = (1..=most).rfind(is_whole).expect("one sample is whole");
         Size { warm_up, iterations: calls.div_ceil(samples), samples }
+    }
+
+    /// The next size of the build that it follows, so that both loops come to the same iterations.
+    /// It parts from that one if it is many times slower, or if it is unsteady where that one stopped
+    /// with time to spare.
+    fn followed_size(&self, affordable: u32) -> Option<Size> {
+        let rest =
+            self.followed.strip_prefix(&self.tried[..]).filter(|_| self.is_emulated_loop())?;
+        let (last, affordable) = (*self.followed.last()?, affordable / self.effort());
+        let is_enough = !self.is_unsteady || last.timed_calls() >= affordable / ROUND_SAMPLES;
+        let size = rest.first().copied().or(is_enough.then_some(last))?;
+        (size.timed_calls() / ROUND_SAMPLES <= affordable.max(self.least_calls)).then_some(size)
     }
 
     /// How many iterations of the user's own loop to time, or 0 if the usual calls will do. Such a
     /// loop was written for a harness that runs it for long, and may step through many inputs.
-    fn longer_loop(&self, affordable: u32, effort: u32) -> u32 {
-        if !self.has_own_loop {
-            return 0;
-        } else if !self.mode.is_emulated() {
+    fn longer_loop(&self, affordable: u32) -> u32 {
+        if self.has_own_loop && !self.mode.is_emulated() {
             // Noise hides whether it does, so the later half of the warm-up is always timed.
             return affordable / ROUND_SAMPLES / 2;
         }
-        let affordable = affordable / effort;
-        let most = match self.followed_calls.filter(|&calls| calls / ROUND_SAMPLES <= affordable) {
-            // The other build may have stopped early only because it was steady.
-            Some(calls) if !self.is_unsteady || calls >= affordable / ROUND_SAMPLES => calls,
-            _ if self.is_unsteady => affordable,
-            _ => 0,
-        };
         // It grows in steps, since late iterations may cost far more than early ones.
-        match (most / self.calls_seen).min(ROUND_SAMPLES) {
-            factor @ 2.. => factor * self.calls_seen,
+        match (affordable / self.effort() / self.calls_seen).min(ROUND_SAMPLES) {
+            factor @ 2.. if self.is_unsteady => factor * self.calls_seen,
             _ => 0,
         }
+    }
+
+    /// Its pauses make a timed iteration as slow to emulate as this many of a warm-up.
+    fn effort(&self) -> u32 {
+        let instructions = self.call.unwrap_or(0.0).max(1.0) + self.preparation;
+        1 << ((1.0 + self.pauses * PAUSE_INSTRUCTIONS / instructions) as u32).ilog2()
     }
 
     /// At least `calls` timed calls of the user's code, in samples short enough to list them. In a

@@ -114,6 +114,27 @@ fn a_loop_over_many_inputs_runs_until_it_is_steady() {
 }
 
 #[test]
+fn a_verdict_on_a_loop_over_many_inputs_is_of_the_same_iterations() {
+    let ramp = |least| {
+        format!("#define LEAST {least}\n{}", include_str!("../fixtures/google_benchmark/ramp.cc"))
+    };
+    // Left to itself, each would begin with another number of iterations.
+    let project = repository(&[("ramp.cc", &ramp(84))]);
+    let bench = "bench --format csv --target a72 --source ramp.cc";
+    project.run(&format!("{bench} --out base")).exits(0);
+    project.write("ramp.cc", ramp(64)).run(&format!("{bench} --out new")).exits(0);
+    let apart = project.run("compare base new --format csv").rows();
+    assert!(row(&apart, "metric=instructions verdict=not-comparable")["note"].contains("--calls"));
+
+    for (options, least, most) in [("", 1140.0, 1210.0), ("--calls 4000", 1167.0, 1180.0)] {
+        let rows = project.run(&format!("{bench} --against main {options}")).exits(0).rows();
+        let compared = row(&rows, "metric=instructions verdict=faster");
+        let [base, new] = ["base", "new"].map(|side| compared[side].parse::<f64>().unwrap());
+        assert!((base - new - 40.0).abs() < 0.01 && (least..most).contains(&base), "{compared:?}");
+    }
+}
+
+#[test]
 fn on_this_machine_a_costly_set_up_serves_all_rounds() {
     assert_one_set_up(&Project::new(), "host");
 }
