@@ -39,16 +39,22 @@ impl Beside {
 impl Crosscycle {
     /// Builds the program as the tests do, so that the two share that build.
     pub fn build() -> Result<Self> {
+        Self::build_in("debug", &["--workspace"])
+    }
+
+    /// Optimises it as `cargo install` does, but leaves out the SSH runner.
+    pub fn build_optimised() -> Result<Self> {
+        Self::build_in("release", &["--release", "--package=crosscycle", "--no-default-features"])
+    }
+
+    fn build_in(folder: &str, options: &[&str]) -> Result<Self> {
         let (shell, cargo) = (Shell::new()?, env!("CARGO"));
         shell.change_dir(checkout());
-        cmd!(shell, "{cargo} build --workspace --bin crosscycle --target-dir target")
+        cmd!(shell, "{cargo} build {options...} --bin crosscycle --target-dir target")
             .quiet()
             .run()?;
-        Ok(Self {
-            shell,
-            program: checkout().join("target/debug/crosscycle"),
-            name: "crosscycle".to_owned(),
-        })
+        let program = checkout().join("target").join(folder).join("crosscycle");
+        Ok(Self { shell, program, name: "crosscycle".to_owned() })
     }
 
     /// The program, with no arguments yet.

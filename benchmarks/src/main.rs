@@ -51,7 +51,11 @@ enum Benchmark {
 
 fn main() -> anyhow::Result<()> {
     let benchmark = Benchmark::parse();
-    let crosscycle = Crosscycle::build()?;
+    let crosscycle = match benchmark {
+        // Its goal is for the installed program, which is what runs in other projects.
+        Benchmark::Existing(_) => Crosscycle::build_optimised()?,
+        _ => Crosscycle::build()?,
+    };
     match benchmark {
         Benchmark::Ssh(options) => ssh::run(&crosscycle, &options),
         Benchmark::Dsp(options) => dsp::run(&crosscycle, &options),
