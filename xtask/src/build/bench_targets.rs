@@ -62,8 +62,14 @@ pub(super) fn members_with_benches(folder: &Path) -> Option<Vec<PathBuf>> {
     let members = listed("members").flat_map(|it| glob::glob(&format!("{root}/{it}"))).flatten();
     let is_excluded = |path: &Path| listed("exclude").any(|it| path.starts_with(folder.join(it)));
     let mut members = Vec::from_iter(members.flatten().filter(|it| !is_excluded(it)));
-    // A crate in the root may hand on the list of a member that is a suite.
-    let may_be_suite = members.iter().any(|it| is_crosscycle_suite(it));
+    // A crate in the root may hand on the list of a suite that it depends on.
+    let is_used = |member: &Path| {
+        let package = self::manifest(member).remove("package");
+        package.is_some_and(|it| {
+            it.get("name").and_then(Value::as_str).is_some_and(|name| depends_on(folder, name))
+        })
+    };
+    let may_be_suite = members.iter().any(|it| is_crosscycle_suite(it) && is_used(it));
     members.retain(|it| !all(it).is_empty());
     let is_roots = manifest.contains_key("package") && (members.is_empty() || may_be_suite);
     (!is_roots).then_some(members)
@@ -95,12 +101,16 @@ pub(super) fn absence(name: &str, known: &[BenchTarget]) -> String {
 
 /// Whether the crate depends on our runtime, as one with a list `BENCHMARKS` must.
 fn is_crosscycle_suite(folder: &Path) -> bool {
+    depends_on(folder, RUNTIME)
+}
+
+fn depends_on(folder: &Path, package: &str) -> bool {
     let manifest = Value::Table(manifest(folder));
     let platforms = manifest.get("target").and_then(Value::as_table).into_iter();
     let tables = platforms.flat_map(Table::values).chain([&manifest]);
     let mut dependencies = tables.filter_map(|it| it.get("dependencies")?.as_table()).flatten();
     dependencies
-        .any(|(key, it)| it.get("package").and_then(Value::as_str).unwrap_or(key) == RUNTIME)
+        .any(|(key, it)| it.get("package").and_then(Value::as_str).unwrap_or(key) == package)
 }
 
 /// A manifest that can't be read has no benches. Opening the crate says what is wrong with it.

@@ -20,7 +20,11 @@ fn a_root_crate_without_benches_stands_for_the_members_that_have_some() {
     let project = Project::new();
     add_workspace(&project);
     let manifest = project.read("Cargo.toml") + "[package]\nname = 'root'\nversion = '1.0.0'";
-    project.write("Cargo.toml", manifest).write("src/lib.rs", "");
+    // A suite of our own kind among the members changes nothing, as the root does not use it.
+    let suite = "package.name = 'filters'\ndependencies.crosscycle-runtime = '0.1'";
+    project.write("filters/Cargo.toml", suite);
+    project.write("Cargo.toml", manifest.replace("members = [", "members = ['filters', "));
+    project.write("src/lib.rs", "");
     row(&project.bench("--target tms570 --suite ."), "suite=codec status=skipped");
 }
 
