@@ -91,6 +91,7 @@ fn run_point(main: fn(), entry: &Entry, job: &Job, exchange: Exchange, meter: &m
     // SAFETY: this process ends without returning to the meter's owner.
     timer::install(unsafe { &mut *core::ptr::from_mut(meter) });
     own_loop::install(OwnLoop::new(job.clone(), exchange));
+    #[cfg(target_env = "gnu")]
     conclude_at_exit();
     isolation::shift_heap(job.placement.turn);
     image::run_constructors();
@@ -102,6 +103,7 @@ fn run_point(main: fn(), entry: &Entry, job: &Job, exchange: Exchange, meter: &m
 }
 
 /// Takes a program that ends with `exit(0)` after its loop for one that returns.
+#[cfg(target_env = "gnu")]
 fn conclude_at_exit() {
     unsafe extern "C" {
         fn on_exit(handler: extern "C" fn(libc::c_int, usize), argument: usize) -> libc::c_int;
