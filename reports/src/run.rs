@@ -192,8 +192,8 @@ pub struct Point {
     /// For the user's own code: each round is a run of this many calls, cut into its samples.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calls: Option<u32>,
-    /// For a point's own loop under an emulator: how many iterations ran before those calls. It is
-    /// absent where they are known to be whole passes over the loop's inputs.
+    /// For a point's own loop: how many iterations of a round ran before those calls. It is absent
+    /// where they are known to be whole passes over the loop's inputs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calls_before: Option<u64>,
     /// The raw samples.

@@ -259,8 +259,13 @@ fn other_iterations(
     [before, after]: [&Measurement; 2],
 ) -> Option<String> {
     let [base, new] = points.map(|it| it.point.calls_before.zip(it.point.calls));
-    let overlap = before.min <= after.max && after.min <= before.max;
-    (base? != new? && overlap && points.iter().any(|it| it.stats.calls_differ(it.point))).then(|| {
+    // On silicon, noise alone sets samples apart.
+    let is_uneven = |it: &ComparedPoint| it.session.emulated || it.stats.calls_differ(it.point);
+    // Fewer iterations come before the timed ones than are timed. So a trend that runs through all
+    // of them ends within the width of a side's range from that range.
+    let reach = |it: &Measurement| (it.max - it.min) + (it.max - it.value).max(it.value - it.min);
+    let is_within_reach = (after.value - before.value).abs() < reach(before) + reach(after);
+    (base != new && is_within_reach && points.iter().any(is_uneven)).then(|| {
         "iterations differ in cost, and others were timed now than then; give both sides --calls \
          with the number of the loop's inputs"
             .to_owned()

@@ -405,12 +405,14 @@ proptest! {
 
 #[test]
 fn parts_of_a_loop_differ_only_if_they_do_in_every_round() {
-    let note = |cycles: fn(u32, u32) -> f64| {
+    let note = |rounds: u32, cycles: fn(u32, u32) -> f64| {
         let sample = |index: u32| timed(index / 4, cycles(index / 4, index % 4), 1.0);
-        let mut session = session((0..40).map(sample).collect());
+        let mut session = session((0..4 * rounds).map(sample).collect());
         session.points[0].calls = Some(4 * CALLS);
         rows(&session).remove(0).note
     };
-    assert!(note(|_, position| 100.0 + 20.0 * f64::from(position)).contains("calls differ"));
-    assert_eq!(note(|round, position| if (round, position) == (3, 0) { 60.0 } else { 100.0 }), "");
+    let rising = |_, position| 100.0 + 20.0 * f64::from(position);
+    assert!(note(6, rising).contains("calls differ") && !note(5, rising).contains("calls differ"));
+    let one_is_cheap = |round, position| if (round, position) == (3, 0) { 60.0 } else { 100.0 };
+    assert_eq!(note(10, one_is_cheap), "");
 }

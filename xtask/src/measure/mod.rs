@@ -20,6 +20,7 @@ mod run_folder;
 mod run_record;
 mod scheduled_point;
 mod scheduler;
+mod size_history;
 mod sizing;
 mod steadiness;
 #[cfg(test)]

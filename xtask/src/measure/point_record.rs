@@ -13,6 +13,8 @@ use super::run_record::SessionRecord;
 pub struct PointRecord<'run> {
     pub session: SessionRecord<'run>,
     whole: usize,
+    /// The whole as it was before any job.
+    unmeasured: Point,
     cores: BTreeMap<u16, usize>,
     /// That of the first job, whose calls are the same in every run.
     digest: Option<String>,
@@ -20,8 +22,8 @@ pub struct PointRecord<'run> {
 
 impl<'run> PointRecord<'run> {
     pub fn add(session: SessionRecord<'run>, point: Point) -> Self {
-        let whole = session.edit(|session| push(session, point));
-        Self { session, whole, cores: BTreeMap::new(), digest: None }
+        let whole = session.edit(|session| push(session, point.clone()));
+        Self { session, whole, unmeasured: point, cores: BTreeMap::new(), digest: None }
     }
 
     /// The entry that stands for the point in `session`, which must be its own.
@@ -98,6 +100,11 @@ impl<'run> PointRecord<'run> {
                 samples.clear();
             }
         });
+    }
+
+    /// Forgets all that was measured of the point as a whole.
+    pub fn clear(&self) {
+        self.edit(|point| *point = self.unmeasured.clone());
     }
 
     fn entries(&self) -> impl Iterator<Item = usize> {

@@ -16,6 +16,7 @@ use super::mode::SamplingMode;
 use super::own_loop::OwnLoop;
 use super::point_record::PointRecord;
 use super::profiles::{Locator, Recorded};
+use super::size_history::SizeHistory;
 use super::sizing::{Size, Sizer};
 use super::worker::JobResult;
 use super::{from_model, from_protocol, throughput};
@@ -98,6 +99,22 @@ impl<'a> ScheduledPoint<'a> {
         let (builds, closed_builds) = (vec![build], Vec::new());
         let (spent, is_settled, is_interrupted) = (Duration::ZERO, false, false);
         Self { path, builds, closed_builds, round, spent, is_settled, is_interrupted }
+    }
+
+    /// Discards its figures if another build ran the same loop for longer, so as to follow that one.
+    /// False if they stand.
+    pub fn begin_again(&mut self, history: &SizeHistory) -> bool {
+        let [build] = &mut self.builds[..] else { return false };
+        let longer = history.continuation(&self.path, build.sizer.sizes());
+        // It may have followed that one already, and been too slow for it.
+        let Some(longer) = longer.filter(|sizes| !build.sizer.has_followed(sizes)) else {
+            return false;
+        };
+        build.sizer.begin_again(longer);
+        build.record.clear();
+        build.own_loop = OwnLoop::default();
+        *self = Self::new(self.path.clone(), self.builds.remove(0));
+        true
     }
 
     /// How far it has come, from 0 to 1.

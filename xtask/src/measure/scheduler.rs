@@ -19,7 +19,8 @@ use super::point_record::PointRecord;
 use super::profiles::{Locator, Recorded};
 use super::run_record::SessionRecord;
 use super::scheduled_point::{PointBuild, PointSettings, ScheduledPoint};
-use super::sizing::{Size, Sizer};
+use super::size_history::SizeHistory;
+use super::sizing::Sizer;
 use super::worker_pool::{Clock, WorkerPool};
 use super::{from_protocol, hang};
 use crate::plan::{SamplingOptions, SuiteImage};
@@ -70,20 +71,24 @@ pub fn measure(
         options,
         calm_window: None,
         core: None,
-        sizes: HashMap::new(),
+        history: SizeHistory::default(),
         listed: HashSet::new(),
     };
     let images = sessions.iter().flat_map(|it| it.images.iter().map(|image| (it.record, image)));
     let images: Vec<_> = images.collect();
     if mode != SamplingMode::Shared {
-        return images.chunks(1).try_for_each(|image| scheduler.measure_together(image));
+        return scheduler.measure_one_by_one(&images);
     }
     // Noise comes and goes, so all points take turns for the whole run, and so do their builds.
     for session in sessions.iter().filter(|_| sessions.len() > 1) {
         session.record.edit(|it| it.interleaving = Some(options.interleaving.clone()));
     }
-    scheduler.measure_together(&images)
+    let mut points = scheduler.list_points(&images)?;
+    scheduler.measure_together(&images, &mut points)
 }
+
+/// An image, and the session that its points belong to.
+type SessionImage<'a> = (SessionRecord<'a>, &'a SuiteImage);
 
 struct Scheduler<'a> {
     workers: WorkerPool<'a>,
@@ -94,18 +99,43 @@ struct Scheduler<'a> {
     calm_window: Option<CalmWindow>,
     /// Where the latest calibrated sample was taken. The next job begins there.
     core: Option<u16>,
-    /// The sizes that each point that is done went through, for its builds that are measured later.
-    sizes: HashMap<String, Vec<Size>>,
+    history: SizeHistory,
     /// The points so far, each with the place of its session.
     listed: HashSet<(Option<usize>, PointName)>,
 }
 
 impl<'a> Scheduler<'a> {
+    fn measure_one_by_one(&mut self, images: &[SessionImage<'a>]) -> anyhow::Result<()> {
+        let mut own_loops = Vec::new();
+        for image in images.chunks(1) {
+            let mut points = self.list_points(image)?;
+            self.measure_together(image, &mut points)?;
+            points.retain(|point| point.builds.iter().any(|build| build.sizer.has_own_loop()));
+            own_loops.push((image, points));
+        }
+        // A loop that a later build had to run for longer is measured again, for as long.
+        loop {
+            let mut is_done = true;
+            for (image, points) in &mut own_loops {
+                let behind = points.extract_if(.., |point| point.begin_again(&self.history));
+                let mut behind: Vec<_> = behind.collect();
+                if !behind.is_empty() {
+                    self.measure_together(image, &mut behind)?;
+                    points.append(&mut behind);
+                    is_done = false;
+                }
+            }
+            if is_done {
+                return Ok(());
+            }
+        }
+    }
+
     fn measure_together(
         &mut self,
-        images: &[(SessionRecord<'a>, &'a SuiteImage)],
+        images: &[SessionImage<'a>],
+        points: &mut [ScheduledPoint<'a>],
     ) -> anyhow::Result<()> {
-        let mut points = self.list_points(images)?;
         let builds = points.iter().map(|point| point.builds.len()).sum();
         let budget = Budget::new(self.settings.mode, builds, self.options.is_gated);
         // The user's points may be slow, and one must not hold back the results of those before it.
@@ -115,7 +145,7 @@ impl<'a> Scheduler<'a> {
         self.options.bar.set_length((points.len() as f64 * PROGRESS_STEPS) as u64);
         self.options.bar.set_position(0);
 
-        self.review(&mut points, &budget);
+        self.review(points, &budget);
         while points.iter().any(needs_round) {
             // A review reads every sample, so several rounds pass between two: one for each place of
             // the stack.
@@ -128,12 +158,12 @@ impl<'a> Scheduler<'a> {
                     self.workers.stop_old_workers();
                 }
             }
-            self.review(&mut points, &budget);
+            self.review(points, &budget);
         }
         points.iter().for_each(ScheduledPoint::conclude_own_loops);
         let (sampling, mode) = (self.options.sampling, self.settings.mode);
         let mut inspector = Inspector { workers: &mut self.workers, sampling, mode };
-        images.iter().try_for_each(|(_, image)| inspector.inspect(image, &points))?;
+        images.iter().try_for_each(|(_, image)| inspector.inspect(image, points))?;
         self.workers.stop_all();
         if let (SamplingMode::Modelled, [(_, suite)]) = (self.settings.mode, images)
             && suite.image.is_profiled()
@@ -143,8 +173,12 @@ impl<'a> Scheduler<'a> {
                 build.save_profile(&mut locator, !self.options.sampling.no_source);
             }
         }
-        let measured = points.into_iter().filter(|point| !point.builds.is_empty());
-        self.sizes.extend(measured.map(|it| (it.path, it.builds[0].sizer.sizes().to_vec())));
+        for point in points {
+            for PointBuild { record, sizer, .. } in &point.builds {
+                let build = record.session.read(|session| session.build.clone());
+                self.history.add(&point.path, build, sizer.sizes());
+            }
+        }
         if let Some(calm_window) = &self.calm_window {
             calm_window.remember();
             calm_window.warning().into_iter().for_each(|line| self.sessions[0].record.warn(line));
@@ -155,7 +189,7 @@ impl<'a> Scheduler<'a> {
     /// Starts a worker for each image, and gathers the points that are wanted.
     fn list_points(
         &mut self,
-        images: &[(SessionRecord<'a>, &'a SuiteImage)],
+        images: &[SessionImage<'a>],
     ) -> anyhow::Result<Vec<ScheduledPoint<'a>>> {
         let SamplingOptions { filters, cache, calls, .. } = self.options.sampling;
         let PointSettings { mode, events, .. } = self.settings;
@@ -197,7 +231,8 @@ impl<'a> Scheduler<'a> {
                     continue;
                 }
                 let mut sizer = Sizer::new(mode, described, image.own_code, *calls);
-                self.sizes.get(&path).inspect(|sizes| sizer.follow(sizes));
+                let followed = session.read(|it| self.history.to_follow(&path, &it.build));
+                followed.inspect(|sizes| sizer.follow(sizes));
                 let build = PointBuild {
                     image,
                     description: Rc::clone(&description),

@@ -96,18 +96,29 @@ impl Sizer {
         self.followed = sizes.to_vec();
     }
 
+    pub fn has_followed(&self, sizes: &[Size]) -> bool {
+        self.followed.starts_with(sizes)
+    }
+
+    /// Makes it follow `sizes` in a new run of the point.
+    pub fn begin_again(&mut self, sizes: &[Size]) {
+        self.tried.clear();
+        self.follow(sizes);
+    }
+
     /// The sizes of its jobs so far, each once.
     pub fn sizes(&self) -> &[Size] {
         &self.tried
     }
 
-    /// How many iterations of the user's own loop came before those that an emulator timed last,
-    /// unless those are whole passes over its inputs.
+    /// How many iterations of the user's own loop came before those that were timed last, unless
+    /// those are whole passes over its inputs. On silicon they are those of a round's warm-up.
     pub fn calls_before(&self) -> Option<u64> {
-        let last = self.tried.last().filter(|_| self.is_emulated_loop())?;
+        let last = self.tried.last().filter(|_| self.has_own_loop)?;
         let is_whole = self.least_calls > 1
             || self.loop_length.is_some_and(|length| length <= last.timed_calls());
-        let all: u64 = self.tried.iter().map(|size| u64::from(size.all_calls())).sum();
+        let jobs = if self.is_emulated_loop() { &self.tried } else { std::slice::from_ref(last) };
+        let all: u64 = jobs.iter().map(|size| u64::from(size.all_calls())).sum();
         (!is_whole).then(|| all - u64::from(last.timed_calls()))
     }
 

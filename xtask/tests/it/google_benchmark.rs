@@ -113,11 +113,15 @@ fn a_loop_over_many_inputs_runs_until_it_is_steady() {
     assert_eq!(compared["base"], compared["new"]);
 }
 
+/// A loop whose iterations take two instructions for each of `passes`, an expression of `input`.
+fn loop_of(passes: &str, exit: i32) -> String {
+    let source = include_str!("../fixtures/google_benchmark/ramp.cc");
+    format!("#define PASSES {passes}\n#define STATUS {exit}\n{source}")
+}
+
 #[test]
 fn a_verdict_on_a_loop_over_many_inputs_is_of_the_same_iterations() {
-    let ramp = |least| {
-        format!("#define LEAST {least}\n{}", include_str!("../fixtures/google_benchmark/ramp.cc"))
-    };
+    let ramp = |least| loop_of(&format!("{least} + input % 4000 / 4"), 0);
     // Left to itself, each would begin with another number of iterations.
     let project = repository(&[("ramp.cc", &ramp(84))]);
     let bench = "bench --format csv --target a72 --source ramp.cc";
@@ -132,6 +136,30 @@ fn a_verdict_on_a_loop_over_many_inputs_is_of_the_same_iterations() {
         let [base, new] = ["base", "new"].map(|side| compared[side].parse::<f64>().unwrap());
         assert!((base - new - 40.0).abs() < 0.01 && (least..most).contains(&base), "{compared:?}");
     }
+}
+
+#[test]
+fn a_side_that_seemed_steady_runs_as_long_as_the_other() {
+    // The dearer loop rises too slowly to show in its first iterations.
+    let ramp = |least| loop_of(&format!("{least} + input % 100000 / 100 * SCALE"), 0);
+    let builds = "[builds.flat]\ncflags = ['-DSCALE=0']\n[builds.rising]\ncflags = ['-DSCALE=1']";
+    let project = repository(&[("ramp.cc", &ramp(300)), ("targets.toml", builds)]);
+    let bench = "bench --format csv --target a72 --source ramp.cc --build flat --build rising";
+    project.write("ramp.cc", ramp(400));
+    let rows = project.run(&format!("{bench} --against main")).exits(3).rows();
+    for build in ["flat", "rising"] {
+        let compared = row(&rows, &format!("build={build} metric=instructions verdict=slower"));
+        let [base, new] = ["base", "new"].map(|side| compared[side].parse::<f64>().unwrap());
+        assert!((new - base - 200.0).abs() < 0.01, "{compared:?}");
+    }
+}
+
+#[test]
+fn a_failing_exit_after_the_loop_leaves_no_figure() {
+    let project = Project::new();
+    project.write("ramp.cc", loop_of("100", 1));
+    let rows = project.run("bench --format csv --target a72 --source ramp.cc").exits(1).rows();
+    assert_eq!(row(&rows, "status=crashed")["value"], "");
 }
 
 #[test]
