@@ -49,14 +49,16 @@ impl Interval {
 }
 
 /// What no sampling tells from a change: a share of the value, and an amount for each unit. The
-/// harness's own cost is known to about a cycle a call, and to one event a sample. Instructions depend on neither.
+/// harness's own cost is known to a cycle a call at worst, and to one event a sample. Instructions
+/// depend on neither.
 fn allowances(side: ComparedPoint, metric: &Metric) -> (f64, f64) {
     let first = side.point.samples.first();
     let (units, calls) = first.map_or((1, 1), |it| (it.units.max(1), it.iterations.max(1)));
+    let cycles = side.stats.harness_error(side.point);
     let (bias, per_call) = match metric.unit {
-        Unit::Cycles => (PRECISION, 1.0),
+        Unit::Cycles => (PRECISION, cycles),
         Unit::Instructions => (0.0, 0.5),
-        Unit::Nanoseconds => (PRECISION, 1e9 / NOMINAL_HERTZ),
+        Unit::Nanoseconds => (PRECISION, cycles * 1e9 / NOMINAL_HERTZ),
         Unit::Event(_) => (PRECISION, 1.0 / f64::from(calls)),
         Unit::Bytes(_) => (0.0, 0.0),
     };

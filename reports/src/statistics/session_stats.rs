@@ -109,8 +109,22 @@ impl<'a> SessionStats<'a> {
     pub fn convergence(&self, point: &Point) -> Option<Convergence> {
         let unit = self.units(point).into_iter().next()?;
         let estimate = self.estimate(&unit, &self.values(point, &unit))?;
-        let is_tight = estimate.is_within(PRECISION, slack(point));
+        let is_tight = estimate.is_within(PRECISION, self.slack(point));
         Some(Convergence { calm_rounds: estimate.calm_rounds, is_tight })
+    }
+
+    /// By how many cycles a call the harness's own cost may be off: by one, or by all of that cost
+    /// where it is less, as for the iterations of a point's own loop.
+    pub(crate) fn harness_error(&self, point: &Point) -> f64 {
+        let first = point.samples.first().and_then(|sample| self.counts(sample, &Unit::Cycles));
+        first.map(|it| it.harness).filter(|&cost| cost > 0.0).unwrap_or(1.0).min(1.0)
+    }
+
+    /// An interval this narrow is tight however near 0 the value is: the harness's error, or the
+    /// uncertainty that the benchmark states for its own method.
+    fn slack(&self, point: &Point) -> f64 {
+        let units = point.samples.first().map_or(1, |sample| sample.units.max(1));
+        point.uncertainty_ns.unwrap_or_else(|| self.harness_error(point) / f64::from(units))
     }
 
     /// Whether the calls of `point` are known to differ in cost.
@@ -134,7 +148,7 @@ impl<'a> SessionStats<'a> {
             let start = (COLD_START_CYCLES + page_faults * PAGE_FAULT_CYCLES) * cycle;
             first.per_unit(first.call - first.harness - start)
         });
-        let later = self.extremes(point, &unit, None)?.dearest.max(slack(point));
+        let later = self.extremes(point, &unit, None)?.dearest.max(self.slack(point));
         Some(work.reduce(f64::min)? / later).filter(|&ratio| ratio > FAR_DEARER)
     }
 
@@ -340,7 +354,7 @@ impl<'a> SessionStats<'a> {
         let note = findings.note(&point.note);
         let row = |measurement, estimate: Estimate| {
             let is_noisy =
-                point.status == Status::Ok && !estimate.is_within(TOLERANCE, slack(point));
+                point.status == Status::Ok && !estimate.is_within(TOLERANCE, self.slack(point));
             let status = if is_noisy { Status::Noisy } else { point.status };
             Row { measurement: Some(measurement), status, note: note.clone(), ..blank.clone() }
         };
@@ -432,13 +446,6 @@ impl<'a> SessionStats<'a> {
         };
         point.samples.iter().map(reason).collect()
     }
-}
-
-/// An interval this narrow is tight however near 0 the value is: one cycle or count in a call, or the
-/// uncertainty that the benchmark states for its own method.
-fn slack(point: &Point) -> f64 {
-    let units = point.samples.first().map_or(1, |sample| sample.units.max(1));
-    point.uncertainty_ns.unwrap_or(1.0 / f64::from(units))
 }
 
 /// The samples of `point` in which each call was timed alone.

@@ -416,3 +416,20 @@ fn parts_of_a_loop_differ_only_if_they_do_in_every_round() {
     let one_is_cheap = |round, position| if (round, position) == (3, 0) { 60.0 } else { 100.0 };
     assert_eq!(note(10, one_is_cheap), "");
 }
+
+#[test]
+fn a_short_iteration_is_known_better_than_a_short_call() {
+    let judged = |harness_cycles: f64| {
+        let session = |cycles: f64| {
+            let mut samples = rounds(20, |round| timed(round, cycles, 1.0));
+            let spared = ((HARNESS_CYCLES - harness_cycles) * f64::from(CALLS)) as i64;
+            for sample in &mut samples {
+                let both = sample.counts.values_mut().chain(sample.baseline.values_mut());
+                both.for_each(|ticks| *ticks -= spared);
+            }
+            Run { sessions: vec![session(samples)], ..Run::default() }
+        };
+        Comparison::new(&session(2.3), &session(3.0), None).points[0][0].verdict
+    };
+    assert_eq!([judged(HARNESS_CYCLES), judged(0.02)], [Verdict::Same, Verdict::Slower]);
+}
