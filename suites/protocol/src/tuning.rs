@@ -11,7 +11,8 @@ pub const ROUND_SAMPLES: u32 = 4;
 /// The work of a point in one round, untimed preparation included. Long calls are fewer, to fit.
 pub const ROUND_CYCLES: f64 = 33_554_432.0;
 
-/// The instructions that an emulator could run in the time that it takes to record one pause of a loop.
+/// The instructions that an emulator could run in the time that it takes to record one pause of a loop,
+/// or to make one system call.
 pub const PAUSE_INSTRUCTIONS: f64 = 8_192.0;
 
 /// The clock that turns a time into cycles for the lengths above. It enters no result.

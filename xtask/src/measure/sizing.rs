@@ -179,6 +179,10 @@ impl Sizer {
             let each = cost(&whole.counts).unwrap_or(0.0) / f64::from(whole.iterations);
             self.preparation = (each - self.call.unwrap_or(0.0)).max(0.0);
         }
+        if self.is_emulated_loop() {
+            // The kernel's work is not counted, but the emulator takes its time over that too.
+            self.preparation += system_calls(result) / f64::from(count.max(1)) * PAUSE_INSTRUCTIONS;
+        }
     }
 
     /// The size that suits what has been observed.
@@ -225,17 +229,21 @@ impl Sizer {
                 .max(longer / ROUND_SAMPLES * self.effort()),
             SamplingMode::Emulated | SamplingMode::BareMetal => iterations,
         };
-        let warm_up = warm_up.max(first.warm_up);
+        // A loop that steps through `--calls` inputs must pass over each of them equally often, and
+        // its first pass may fill a cache.
+        let inputs = self.has_own_loop.then_some(self.least_calls.max(1));
+        let (warm_up, inputs) = (warm_up.max(inputs.unwrap_or(first.warm_up)), inputs.unwrap_or(1));
         let usual = Size { warm_up, iterations, samples: ROUND_SAMPLES.min(affordable) };
         let calls = in_a_row.max(longer).max(usual.timed_calls());
-        // A loop that steps through `--calls` inputs must pass over each of them equally often.
-        let inputs = if self.has_own_loop { self.least_calls.max(1) } else { 1 };
         let calls = calls.next_multiple_of(inputs);
         if let Some(length) = self.loop_length.filter(|&length| length <= calls) {
             // A sample of whole loops has their mean, wherever it begins.
             let iterations = iterations.max(calls / ROUND_SAMPLES.pow(2)).next_multiple_of(length);
             return Size { warm_up, iterations, samples: calls.div_ceil(iterations) };
-        } else if !self.own_code || usual.timed_calls() == calls {
+        }
+        // With few samples, each may hold one of a loop's rare slow iterations, and so hide them.
+        let iterations = if self.is_emulated_loop() { 1 } else { iterations };
+        if !self.own_code || usual.samples * iterations == calls {
             return usual;
         }
         let most = calls.div_ceil(iterations).min(ROUND_SAMPLES.pow(2));
@@ -328,6 +336,12 @@ impl Sizer {
         let period = PROFILE_PERIOD.max((in_a_row / f64::from(PROFILE_SAMPLES)) as u32);
         Job { task: Task::Profile { period }, ..self.job(size) }
     }
+}
+
+/// Those that an emulator saw the timed calls of a job make.
+fn system_calls(result: &JobResult) -> f64 {
+    let timings = result.timed().filter_map(|(_, timing)| timing);
+    timings.flat_map(|it| &it.regions).map(|it| it.events.system_calls as f64).sum()
 }
 
 /// The work that `counts` stand for, roughly.

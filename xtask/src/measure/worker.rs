@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use crosscycle_protocol::{
-    Description, Job, Observation, Outcome, Point, Reply, Request, Sample, Settings,
+    Description, Job, Observation, Outcome, Point, Reply, Request, Sample, Settings, Subject,
 };
 use crosscycle_reports::run::Facts;
 use crosscycle_runners::plugin::Timing;
@@ -42,6 +42,14 @@ pub struct JobResult {
     pub observations: Vec<Observation>,
     pub outcome: Outcome,
     pub own_loop: LoopReport,
+}
+
+impl JobResult {
+    /// The samples of the timed calls, each with what a timing model made of it.
+    pub fn timed(&self) -> impl Iterator<Item = (&Sample, Option<&Timing>)> {
+        let all = self.samples.iter().zip(self.timings.iter().map(Option::as_ref));
+        all.filter(|(sample, _)| sample.subject == Subject::Calls)
+    }
 }
 
 /// A worker that has described itself.

@@ -104,6 +104,11 @@ fn a_loop_over_many_inputs_runs_until_it_is_steady() {
     let mean = cost("BM_sorted_inputs", "instructions");
     assert!((255.0..270.0).contains(&mean), "{mean}");
     assert_notes(&rows, &[("benchmark=BM_growing_batches", "calls differ in cost")]);
+    // Its first 16,384 timed iterations hold four flushes, one in each quarter.
+    let flushing = |batch| value(&rows, &format!("param={batch} metric=instructions status=ok"));
+    assert!((flushing(5000) / flushing(64) - 1.0).abs() < 0.015, "{}", flushing(5000));
+    let rows = project.bench(&format!("{options} --filter user/BM_cache --calls 20000"));
+    assert!(value(&rows, "metric=instructions") < 25.0);
 
     // Both sides must come to the same iterations.
     let line = format!("bench {options} --format csv --against main --filter user/BM_growing*");
