@@ -429,7 +429,7 @@ fn a_short_iteration_is_known_better_than_a_short_call() {
             }
             Run { sessions: vec![session(samples)], ..Run::default() }
         };
-        Comparison::new(&session(2.3), &session(3.0), None).points[0][0].verdict
+        Comparison::new(&session(2.3), &session(3.0), None).changes().next().unwrap().verdict
     };
     assert_eq!([judged(HARNESS_CYCLES), judged(0.02)], [Verdict::Same, Verdict::Slower]);
 }
