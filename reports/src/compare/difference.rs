@@ -26,7 +26,7 @@ pub fn judge(
             let deviations = (2.0 * (tested.max(1) as f64 / FALSE_ALARMS).ln()).sqrt();
             let difference =
                 paired(sides, base, deviations).unwrap_or_else(|| unpaired(base, new, deviations));
-            let (bias, resolution) = allowances(sides[1], &new.metric);
+            let (bias, resolution) = allowances(sides, &new.metric);
             let margin = (bias * base.value.abs()).max(resolution);
             let (low, high) = (difference.low - margin, difference.high + margin);
             (Interval { low, high, ..difference }, resolution)
@@ -51,10 +51,10 @@ impl Interval {
 /// What no sampling tells from a change: a share of the value, and an amount for each unit. The
 /// harness's own cost is known to a cycle a call at worst, and to one event a sample. Instructions
 /// depend on neither.
-fn allowances(side: ComparedPoint, metric: &Metric) -> (f64, f64) {
-    let first = side.point.samples.first();
+fn allowances([base, new]: [ComparedPoint; 2], metric: &Metric) -> (f64, f64) {
+    let first = new.point.samples.first();
     let (units, calls) = first.map_or((1, 1), |it| (it.units.max(1), it.iterations.max(1)));
-    let cycles = side.stats.harness_error(side.point);
+    let cycles = base.stats.harness_error(base.point).max(new.stats.harness_error(new.point));
     let (bias, per_call) = match metric.unit {
         Unit::Cycles => (PRECISION, cycles),
         Unit::Instructions => (0.0, 0.5),

@@ -10,6 +10,7 @@ mod points;
 mod since;
 #[cfg(test)]
 mod tests;
+mod timed_calls;
 
 pub use change::{Change, Interval, Verdict};
 pub use comparison::Comparison;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::change::{Change, Interval, Verdict};
 use super::compared_point::ComparedPoint;
 use super::difference;
+use super::timed_calls::{other_calls, other_iterations};
 use crate::metric::{Kind, Metric};
 use crate::profile::{Difference, Explanation};
 use crate::row::{self, Basis, Measurement, Row};
@@ -249,36 +250,5 @@ fn basis_mismatch(
     let [old_model, model] = points.map(|it| it.session.model.as_deref().unwrap_or("unnamed"));
     differs("basis", before.basis, after.basis).or_else(|| {
         differs("timing model", old_model, model).filter(|_| after.basis == Basis::Modelled)
-    })
-}
-
-/// Why two figures of a point's own loop don't compare: they are of different iterations, and which
-/// of those are timed may account for the change.
-fn other_iterations(
-    points: [ComparedPoint; 2],
-    [before, after]: [&Measurement; 2],
-) -> Option<String> {
-    let [base, new] = points.map(|it| it.point.calls_before.zip(it.point.calls));
-    // On silicon, noise alone sets samples apart.
-    let is_uneven = |it: &ComparedPoint| it.session.emulated || it.stats.calls_differ(it.point);
-    // Fewer iterations come before the timed ones than are timed. So a trend that runs through all
-    // of them ends within the width of a side's range from that range.
-    let reach = |it: &Measurement| (it.max - it.min) + (it.max - it.value).max(it.value - it.min);
-    let is_within_reach = (after.value - before.value).abs() < reach(before) + reach(after);
-    (base != new && is_within_reach && points.iter().any(is_uneven)).then(|| {
-        "iterations differ in cost, and others were timed now than then; give both sides --calls \
-         with the number of the loop's inputs"
-            .to_owned()
-    })
-}
-
-/// Why `verdict` does not stand, if one side stopped before a slow call that the other may have seen.
-fn other_calls([base, new]: [ComparedPoint; 2], verdict: Verdict) -> Option<String> {
-    let (before, now) = base.point.calls.zip(new.point.calls)?;
-    let longer = if before > now { base } else { new };
-    // A slowdown that shows although the new side stopped sooner is real.
-    let stands = before == now || (before > now && verdict == Verdict::Slower);
-    (!stands && statistics::few_calls(before.min(now)).is_some() && longer.stats.calls_differ(longer.point)).then(|| {
-        format!("calls differ in cost, and {before} were timed then and {now} now; give both --calls {}", before.max(now))
     })
 }

@@ -1,7 +1,7 @@
 //! The dearest call is a figure that no sample holds, so these tests begin at the rows.
 
 use super::compared_point::ComparedPoint;
-use super::{Comparison, Decision, Gate, Verdict, points};
+use super::{Comparison, Decision, Gate, points};
 use crate::export::{self, Format};
 use crate::metric::Metric;
 use crate::row::{Basis, Measurement, Row};
@@ -105,28 +105,4 @@ fn a_base_may_lack_the_dearest_call_but_a_new_run_may_not_lose_it() {
     let lost = compare(&emulator(), STEADY, &STEADY[..1], None);
     assert_eq!(lost.tally(), "1 not-comparable");
     assert!(text(&lost, Format::Table).contains("only the base has worst-cycles"));
-}
-
-#[test]
-fn other_iterations_of_a_loop_compare_only_beyond_the_reach_of_its_trend() {
-    let session = &emulator();
-    let stats = &SessionStats::new(session);
-    // Each side is the iterations before the timed ones, the mean, and its distance from the extremes.
-    let verdict = |sides: [(Option<u64>, f64, f64); 2]| {
-        let sides = sides.map(|(calls_before, value, distance)| {
-            let mut rows = rows(session, &[("cycles", value)]);
-            let measured = rows[0].measurement.as_mut().unwrap();
-            (measured.min, measured.max) = (value - distance, value + distance);
-            (Point { calls: Some(1024), calls_before, ..point() }, rows)
-        });
-        let [base, new] =
-            sides.each_ref().map(|(point, rows)| ComparedPoint { session, stats, point, rows });
-        points::compare(Some(base), Some(new), None, 1)[0].verdict
-    };
-    let rising = (Some(600), 1400.0, 300.0);
-    assert_eq!(verdict([rising, (Some(600), 1410.0, 300.0)]), Verdict::Slower);
-    assert_eq!(verdict([rising, (Some(10), 820.0, 4.0)]), Verdict::NotComparable);
-    assert_eq!(verdict([rising, (None, 1410.0, 0.0)]), Verdict::NotComparable);
-    assert_eq!(verdict([rising, (Some(10), 2400.0, 4.0)]), Verdict::Slower);
-    assert_eq!(verdict([(Some(600), 50.0, 0.0), (Some(10), 50.0, 0.0)]), Verdict::Same);
 }

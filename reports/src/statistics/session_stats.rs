@@ -116,8 +116,9 @@ impl<'a> SessionStats<'a> {
     /// By how many cycles a call the harness's own cost may be off: by one, or by all of that cost
     /// where it is less, as for the iterations of a point's own loop.
     pub(crate) fn harness_error(&self, point: &Point) -> f64 {
-        let first = point.samples.first().and_then(|sample| self.counts(sample, &Unit::Cycles));
-        first.map(|it| it.harness).filter(|&cost| cost > 0.0).unwrap_or(1.0).min(1.0)
+        let first = point.samples.first().filter(|sample| !sample.baseline.is_empty());
+        let counts = first.and_then(|sample| self.counts(sample, &Unit::Cycles));
+        counts.map_or(1.0, |it| (it.harness + it.one_count()).min(1.0))
     }
 
     /// An interval this narrow is tight however near 0 the value is: the harness's error, or the
@@ -385,18 +386,24 @@ impl<'a> SessionStats<'a> {
 
     /// Whether some samples of a round cost more than others in every round.
     fn positions_differ(&self, values: &[SampleValue]) -> bool {
-        let (share, rounds) = match self.is_undisturbed() {
-            true => (TOLERANCE, 1),
-            // Among 16 positions, noise alone makes one dear in a few rounds.
-            false => (INTERRUPT_SHARE, 2 * FEWEST_ROUNDS as usize),
-        };
+        let share = if self.is_undisturbed() { TOLERANCE } else { INTERRUPT_SHARE };
+        self.range_among(values)
+            .is_some_and(|[cheapest, dearest]| dearest - cheapest > share * dearest.abs())
+    }
+
+    /// The costs of the cheapest and the dearest sample of a round, as far as they recur in each.
+    pub(crate) fn range_of_positions(&self, point: &Point, unit: &Unit) -> Option<[f64; 2]> {
+        self.range_among(&self.values(point, unit))
+    }
+
+    fn range_among(&self, values: &[SampleValue]) -> Option<[f64; 2]> {
+        // Among 16 positions, noise alone makes one dear in a few rounds.
+        let rounds = if self.is_undisturbed() { 1 } else { 2 * FEWEST_ROUNDS as usize };
         let calm = values.iter().filter(|it| it.disturbance.is_none());
         let positions = group(calm, |it| it.position).into_iter().filter(|it| it.1.len() >= rounds);
         let costs = positions.filter_map(|(_, all)| Sorted::new(all.iter().map(|it| it.value)));
-        let (dearest, cheapest) = costs.fold((f64::MIN, f64::MAX), |(dearest, cheapest), it| {
-            (dearest.max(it.least()), cheapest.min(it.median()))
-        });
-        dearest - cheapest > share * dearest.abs()
+        let ranges = costs.map(|it| [it.median(), it.least()]);
+        ranges.reduce(|[cheapest, dearest], [low, high]| [cheapest.min(low), dearest.max(high)])
     }
 
     /// The extremes of the user's own code, where its calls were timed alone.

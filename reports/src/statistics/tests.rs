@@ -431,5 +431,27 @@ fn a_short_iteration_is_known_better_than_a_short_call() {
         };
         Comparison::new(&session(2.3), &session(3.0), None).changes().next().unwrap().verdict
     };
-    assert_eq!([judged(HARNESS_CYCLES), judged(0.02)], [Verdict::Same, Verdict::Slower]);
+    // A coarse timer may not tick at all during the baseline.
+    let verdicts = [HARNESS_CYCLES, 0.02, 0.0].map(judged);
+    assert_eq!(verdicts, [Verdict::Same, Verdict::Slower, Verdict::Slower]);
+}
+
+#[test]
+fn other_iterations_of_a_loop_compare_only_beyond_the_reach_of_its_trend() {
+    let run = |calls_before: Option<u64>, first: i64, step: i64| {
+        let sample = |index| {
+            let counts = [("instructions".to_owned(), 256 * (first + index * step))].into();
+            Sample { iterations: 256, units: 1, counts, ..Sample::default() }
+        };
+        let mut session = Session { emulated: true, ..session((0..4).map(sample).collect()) };
+        (session.points[0].calls, session.points[0].calls_before) = (Some(1024), calls_before);
+        Run { sessions: vec![session], complete: true, ..Run::default() }
+    };
+    let verdict = |base, new| Comparison::new(base, &new, None).changes().next().unwrap().verdict;
+    let (rising, flat) = (run(Some(600), 1100, 200), run(Some(600), 50, 0));
+    assert_eq!(verdict(&rising, run(Some(600), 1110, 200)), Verdict::Slower);
+    assert_eq!(verdict(&rising, run(Some(10), 820, 2)), Verdict::NotComparable);
+    assert_eq!(verdict(&rising, run(None, 1110, 200)), Verdict::NotComparable);
+    assert_eq!(verdict(&rising, run(Some(10), 11_000, 2000)), Verdict::Slower);
+    assert_eq!(verdict(&flat, run(Some(10), 50, 0)), Verdict::Same);
 }

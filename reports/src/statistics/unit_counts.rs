@@ -57,6 +57,11 @@ impl<'a> UnitCounts<'a> {
         }
     }
 
+    /// What one more count of the counter would add to each call.
+    pub fn one_count(&self) -> f64 {
+        self.scale / f64::from(self.sample.iterations)
+    }
+
     /// `cost`, which is that of a call, for each unit of the point's `per`.
     pub fn per_unit(&self, cost: f64) -> f64 {
         cost / f64::from(self.sample.units)

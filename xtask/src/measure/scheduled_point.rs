@@ -105,7 +105,8 @@ impl<'a> ScheduledPoint<'a> {
     /// False if they stand.
     pub fn begin_again(&mut self, history: &SizeHistory) -> bool {
         let [build] = &mut self.builds[..] else { return false };
-        let longer = history.continuation(&self.path, build.sizer.sizes());
+        let name = build.record.session.read(|session| session.build.clone());
+        let longer = history.continuation(&self.path, &name, build.sizer.sizes());
         // It may have followed that one already, and been too slow for it.
         let Some(longer) = longer.filter(|sizes| !build.sizer.has_followed(sizes)) else {
             return false;

@@ -339,6 +339,7 @@ impl<'a> Scheduler<'a> {
         let stays = self.settings.mode.is_emulated() || point.has_costly_set_up();
         let mut on_progress = hang::display(&self.options.bar, &point.path);
         for build in &mut point.builds {
+            let timeout = timeout * build.sizer.longest_silence(point.round.size);
             let mut jobs = VecDeque::from(build.jobs(point.round, self.settings));
             while let Some(mut planned) = jobs.pop_front() {
                 planned.job.placement =

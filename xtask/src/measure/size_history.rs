@@ -27,9 +27,10 @@ impl SizeHistory {
         Some(&all.iter().find(|it| it.build == build).or(all.first())?.sizes)
     }
 
-    /// The most sizes that a build went through, among those that began with `sizes` and went on.
-    pub fn continuation(&self, path: &str, sizes: &[Size]) -> Option<&[Size]> {
-        let all = self.0.get(path)?.iter().map(|it| &it.sizes[..]);
-        all.filter(|it| it.len() > sizes.len() && it.starts_with(sizes)).max_by_key(|it| it.len())
+    /// The longest sizes that began with `sizes` and went on, of `build` if it has any.
+    pub fn continuation(&self, path: &str, build: &str, sizes: &[Size]) -> Option<&[Size]> {
+        let goes_on = |it: &&Measured| it.sizes.len() > sizes.len() && it.sizes.starts_with(sizes);
+        let longer = self.0.get(path)?.iter().filter(goes_on);
+        Some(&longer.max_by_key(|it| (it.build == build, it.sizes.len()))?.sizes)
     }
 }

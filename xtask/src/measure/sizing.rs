@@ -295,6 +295,16 @@ impl Sizer {
         Size { iterations: calls.div_ceil(samples), samples, warm_up: WARM_UP_CALLS - 1 }
     }
 
+    /// For how many samples' time a job of `size` may be silent: a pass over `--calls` inputs warms
+    /// the user's own loop up in one go.
+    pub fn longest_silence(&self, size: Size) -> u32 {
+        if self.has_own_loop {
+            self.least_calls.div_ceil(size.iterations).clamp(1, size.samples)
+        } else {
+            1
+        }
+    }
+
     /// The length of the user's own loop, if rounds of `size` time only a part of it.
     pub fn partly_timed_loop(&self, size: Size) -> Option<u32> {
         self.loop_length.filter(|&length| size.timed_calls() < length)
