@@ -13,7 +13,7 @@ pub const ROUND_CYCLES: f64 = 33_554_432.0;
 
 /// The instructions that an emulator could run in the time that it takes to record one pause of a loop,
 /// or to make one system call.
-pub const PAUSE_INSTRUCTIONS: f64 = 8_192.0;
+pub const PAUSE_OR_SYSTEM_CALL_INSTRUCTIONS: f64 = 8_192.0;
 
 /// The clock that turns a time into cycles for the lengths above. It enters no result.
 pub const NOMINAL_HERTZ: f64 = 2.5e9;

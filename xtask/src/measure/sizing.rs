@@ -1,8 +1,8 @@
 //! How many calls a round makes of a point, and how they are cut into samples.
 
 use crosscycle_protocol::tuning::{
-    BETWEEN_INTERRUPTS, NOMINAL_HERTZ, PAUSE_INSTRUCTIONS, PRECISION, PROFILE_PERIOD,
-    PROFILE_SAMPLES, ROUND_CYCLES, ROUND_SAMPLES, SAMPLE_CYCLES, WARM_UP_CALLS,
+    BETWEEN_INTERRUPTS, NOMINAL_HERTZ, PAUSE_OR_SYSTEM_CALL_INSTRUCTIONS, PRECISION,
+    PROFILE_PERIOD, PROFILE_SAMPLES, ROUND_CYCLES, ROUND_SAMPLES, SAMPLE_CYCLES, WARM_UP_CALLS,
 };
 use crosscycle_protocol::{
     Counter, Counts, DEFAULT_CALLS, Description, Job, MAX_CALLS, Point, Sample, Subject, Task,
@@ -181,7 +181,8 @@ impl Sizer {
         }
         if self.is_emulated_loop() {
             // The kernel's work is not counted, but the emulator takes its time over that too.
-            self.preparation += system_calls(result) / f64::from(count.max(1)) * PAUSE_INSTRUCTIONS;
+            self.preparation +=
+                system_calls(result) / f64::from(count.max(1)) * PAUSE_OR_SYSTEM_CALL_INSTRUCTIONS;
         }
     }
 
@@ -281,7 +282,7 @@ impl Sizer {
     /// Its pauses make a timed iteration as slow to emulate as this many of a warm-up.
     fn effort(&self) -> u32 {
         let instructions = self.call.unwrap_or(0.0).max(1.0) + self.preparation;
-        1 << ((1.0 + self.pauses * PAUSE_INSTRUCTIONS / instructions) as u32).ilog2()
+        1 << ((1.0 + self.pauses * PAUSE_OR_SYSTEM_CALL_INSTRUCTIONS / instructions) as u32).ilog2()
     }
 
     /// At least `calls` timed calls of the user's code, in samples short enough to list them. In a
