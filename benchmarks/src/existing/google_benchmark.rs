@@ -1,4 +1,4 @@
-//! Google's snappy, from Debian's source package, and Debian's build of Google Benchmark.
+//! Google's snappy and Google Benchmark, from Debian's source packages.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -30,10 +30,10 @@ const DEFINES: [&str; 6] = [
     "HAVE_UNISTD_H",
 ];
 
-/// The real library gets the flags that crosscycle compiles with.
-const FLAGS: [&str; 5] = ["-O2", "-fno-pie", "-no-pie", "-falign-functions=64", "-falign-loops=64"];
+/// The real library gets the flags that crosscycle compiles and links with.
+const FLAGS: [&str; 5] = ["-O2", "-fno-pie", "-static", "-falign-functions=64", "-falign-loops=64"];
 
-const PROGRAM: &str = "under-google-benchmark";
+const PROGRAM: &str = "static-google-benchmark";
 
 struct Snappy<'a> {
     shell: &'a Shell,
@@ -67,12 +67,16 @@ pub fn snappy(crosscycle: &Crosscycle) -> Result<Box<dyn Subject + '_>> {
         let parts = template.split("${").map(|it| it.split_once('}').map_or(it, |(_, rest)| rest));
         shell.write_file("snappy-stubs-public.h", parts.collect::<Vec<_>>().join("1"))?;
         let (flags, sources, defines) = (FLAGS, SOURCES, DEFINES.map(|name| format!("-D{name}")));
+        // Debian's build of the library can't be linked statically.
+        let library = debian::source(shell, "benchmark")?;
+        let (headers, mut parts) = (library.join("include"), shell.read_dir(library.join("src"))?);
+        parts.retain(|file| file.extension().is_some_and(|ending| ending == "cc"));
         cmd!(
             shell,
-            "g++ {flags...} {defines...} {sources...} -o {PROGRAM} -lbenchmark_main -lbenchmark"
+            "g++ {flags...} {defines...} -I {headers} {sources...} {parts...} -o {PROGRAM}"
         )
         .run()
-        .context("this needs the packages g++ and libbenchmark-dev")?;
+        .context("this needs the package g++")?;
     }
     Ok(Box::new(Snappy { shell, folder }))
 }
